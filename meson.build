@@ -1,0 +1,44 @@
+project(
+  'transvase',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'optimization=2', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-Wshadow',
+  '-Wformat=2',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wvla',
+  '-Wno-missing-field-initializers',
+  '-fno-semantic-interposition',
+  language: 'c',
+)
+
+includes = include_directories('src', 'include')
+glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
+
+# Each folder adds its files, and the libraries that only it needs.
+sources = []
+libraries = [glib, dependency('threads'), cc.find_library('m')]
+subdir('src')
+
+engine = static_library(
+  'transvase-engine',
+  sources,
+  include_directories: includes,
+  dependencies: libraries,
+  pic: true,
+)
+engine_dependency = declare_dependency(
+  link_with: engine,
+  include_directories: includes,
+  dependencies: libraries,
+)
+
+subdir('tests')

@@ -1,0 +1,12 @@
+/* Whole reads and writes at an offset. `name` is only for the message. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+bool tv_file_write_at(int file, const void *bytes, size_t size, uint64_t offset, const char *name,
+                      GError **error);
+/* It is an error if the file ends first. */
+bool tv_file_read_at(int file, void *bytes, size_t size, uint64_t offset, const char *name,
+                     GError **error);

@@ -1,0 +1,3 @@
+sources += files(
+  'json_write.c',
+)

@@ -1,0 +1,15 @@
+# Row 0. A folder includes only folders on lower rows: see docs/architecture.md.
+subdir('base')
+subdir('model')
+
+# Row 1
+subdir('format')
+
+# Row 2
+
+# Row 3
+
+# Row 4
+
+# Row 5
+

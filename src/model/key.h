@@ -1,0 +1,22 @@
+/* Keys: values as bytes that are equal, and sort, exactly as the values do. */
+#pragma once
+
+#include "model/value.h"
+
+/* Appends one value of a key. No encoding is a prefix of another, so several may follow each
+ * other. NULL sorts first, then numbers, moments, text (by bytes) and binary. Spelling does not
+ * count: true, 1, 1.0 and 1.00 are equal, and so are a date and its midnight. The encoding is
+ * the same in every release, so it may be stored. */
+void tv_key_append(TvBuffer *key, const TvValue *value);
+void tv_key_append_ordered(TvBuffer *key, const TvValue *value, bool descending, bool nulls_last);
+
+static inline int tv_key_compare(const char *left, size_t left_size, const char *right,
+                                 size_t right_size)
+{
+    size_t shared = MIN(left_size, right_size);
+    int order = shared > 0 ? memcmp(left, right, shared) : 0;
+    return order != 0 ? order : (left_size > right_size) - (left_size < right_size);
+}
+
+/* The order of the values' keys; NULL equals NULL. */
+int tv_value_compare(const TvValue *left, const TvValue *right);

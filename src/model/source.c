@@ -1,0 +1,45 @@
+#include "model/source.h"
+
+void tv_source_init(TvSource *source, const TvDriver *driver, const TvSourceSpec *spec,
+                    TvContext *context)
+{
+    *source = (TvSource){
+        .driver = driver,
+        .context = context,
+        .name = g_strdup(spec->name),
+        .shown = g_strdup(spec->shown),
+        .tables = g_ptr_array_new_with_free_func((GDestroyNotify)tv_table_free),
+        .no_link = g_ptr_array_new_with_free_func(g_free),
+    };
+}
+
+TvTable *tv_source_add_table(TvSource *source, const char *name)
+{
+    TvTable *table = tv_table_new(name);
+    table->source = source;
+    g_ptr_array_add(source->tables, table);
+    return table;
+}
+
+void tv_source_free(TvSource *source)
+{
+    g_ptr_array_unref(source->tables);
+    g_ptr_array_unref(source->no_link);
+    g_free(source->name);
+    g_free(source->shown);
+    g_free(source->snapshot);
+    source->driver->close(source);
+}
+
+bool tv_table_settle_types(TvTable *table, GError **error)
+{
+    TvSource *source = table->source;
+    return source == NULL || source->driver->settle_types == NULL ||
+           source->driver->settle_types(source, table, error);
+}
+
+void tv_result_clear(TvResult *result)
+{
+    g_clear_pointer(&result->rows, tv_stream_free);
+    g_clear_pointer(&result->shape, tv_table_free);
+}

@@ -1,0 +1,15 @@
+# Each is FOLDER/test_NAME.c, a GLib test program, built as tests/FOLDER-NAME.
+unit_tests = [
+  'model/value_text',
+]
+
+programs = []
+foreach unit_test : unit_tests
+  programs += executable(
+    unit_test.replace('/', '-'),
+    unit_test.replace('/', '/test_') + '.c',
+    dependencies: engine_dependency,
+    build_by_default: false,
+  )
+endforeach
+alias_target('unit-tests', programs)

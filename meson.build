@@ -20,7 +20,7 @@ add_project_arguments(
   language: 'c',
 )
 
-includes = include_directories('src', 'include')
+includes = include_directories('src')
 glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 
 # Each folder adds its files, and the libraries that only it needs.

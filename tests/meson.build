@@ -3,11 +3,12 @@ unit_tests = [
   'model/value_text',
 ]
 
+fs = import('fs')
 programs = []
 foreach unit_test : unit_tests
   programs += executable(
     unit_test.replace('/', '-'),
-    unit_test.replace('/', '/test_') + '.c',
+    fs.parent(unit_test) / 'test_' + fs.name(unit_test) + '.c',
     dependencies: engine_dependency,
     build_by_default: false,
   )

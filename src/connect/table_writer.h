@@ -1,0 +1,27 @@
+/* Writes one table of a database, all or nothing. */
+#pragma once
+
+#include "model/catalog.h"
+
+typedef enum { TV_WRITE_CREATE, TV_WRITE_APPEND, TV_WRITE_REPLACE } TvWriteMode;
+
+typedef struct {
+    const char *place; /* as for `tv_database_open` */
+    const char *table; /* "schema.table" where the database has schemas */
+    TvWriteMode mode;  /* CREATE refuses a table that exists; the others make a missing one */
+} TvTableTarget;
+
+typedef struct TvTableWriter TvTableWriter;
+
+/* `shape` gives the columns, and the key of a new table; neither argument need outlive the call.
+ * A second writer of the same table is refused. */
+TvTableWriter *tv_table_writer_open(const TvTableTarget *target, const TvTable *shape,
+                                    TvContext *context, GError **error);
+/* Reads `scan` on all the run's threads, with progress, and adds the count to `rows`. Where only
+ * one connection writes, as in SQLite and in any append, the rows go in scan order. */
+bool tv_table_writer_write(TvTableWriter *writer, TvScan *scan, uint64_t *rows, GError **error);
+/* Close the sources first: a snapshot of the same database would hold the commit up. */
+bool tv_table_writer_commit(TvTableWriter *writer, GError **error);
+/* Without a commit, the database is left as it was. */
+void tv_table_writer_free(TvTableWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvTableWriter, tv_table_writer_free)

@@ -26,7 +26,10 @@ glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 # Each folder adds its files, and the libraries that only it needs.
 sources = []
 libraries = [glib, dependency('threads'), cc.find_library('m')]
+config = configuration_data()
+config.set_quoted('TV_VERSION', meson.project_version())
 subdir('src')
+configure_file(output: 'config.h', configuration: config)
 
 engine = static_library(
   'transvase-engine',

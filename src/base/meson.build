@@ -5,7 +5,11 @@ sources += files(
   'error.c',
   'file.c',
   'hash.c',
+  'json.c',
+  'report.c',
   'spill.c',
+  'text.c',
   'workers.c',
 )
 libraries += dependency('libxxhash').partial_dependency(includes: true)
+libraries += dependency('jansson', include_type: 'system')

@@ -1,3 +1,4 @@
 sources += files(
   'json_write.c',
+  'report_value.c',
 )

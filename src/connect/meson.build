@@ -1,0 +1,19 @@
+# A connector's folder is built only if its library is found, and config.h tells the code which.
+connectors = {
+  'postgresql': 'libpq',
+  'mysql': 'libmariadb',
+  'odbc': 'odbc',
+  'mongodb': 'libmongoc-1.0',
+  'hbase': 'libcurl',
+}
+with = {}
+foreach feature, package : connectors
+  found = dependency(package, required: get_option(feature), include_type: 'system')
+  with += {feature: found.found()}
+  config.set10('TV_WITH_' + feature.to_upper(), found.found())
+  libraries += found
+endforeach
+
+sources += files(
+  'registry.c',
+)

@@ -1,0 +1,15 @@
+/* Changes to the user's project file, made in its text so that comments and layout survive. */
+#pragma once
+
+#include "base/json.h"
+
+/* `text` with `value` at `keys`, a path of map keys that ends with NULL. Missing maps are added.
+ * Inside brackets the value is written as JSON. The caller frees the result. */
+char *tv_project_edit_text(const char *text, const char *file, const char *const *keys,
+                           const json_t *value, GError **error);
+/* Replaces the file in one step, if `text` is a valid project. It keeps the file's permissions,
+ * and follows a symbolic link. */
+bool tv_project_save(const char *path, const char *text, GError **error);
+/* Reads, edits and saves. */
+bool tv_project_edit(const char *path, const char *const *keys, const json_t *value,
+                     GError **error);

@@ -1,0 +1,33 @@
+/* What a command works on: the project, and its sources opened into a catalog. */
+#pragma once
+
+#include "model/source.h"
+#include "project/project.h"
+#include "run/command.h"
+
+typedef struct {
+    const TvCall *call;
+    TvContext *context;
+    TvProject *project;
+    TvCatalog *catalog;
+} TvSession;
+
+/* Reads the project file that the call names, or, given a `source` from the command line, makes a
+ * project of that one source and reads no file. The call's `tv_source_options` are added to every
+ * source. The catalog is still empty. */
+TvSession *tv_session_new(const TvCall *call, const char *source, GError **error);
+void tv_session_free(TvSession *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvSession, tv_session_free)
+
+/* Fills the catalog, once, with the user's keys, links and types, and inferred ones where asked.
+ * `tables` ends with NULL and names what the command will read: if each is "source.table" or
+ * "source.*", other sources stay closed unless a link needs them. NULL opens every source. */
+bool tv_session_open(TvSession *session, const char *const *tables, GError **error);
+/* `tv_session_new`, then `tv_session_open` for every source. */
+TvSession *tv_session_start(const TvCall *call, const char *source, GError **error);
+
+typedef bool (*TvWork)(TvSession *session, void *data, GError **error);
+
+/* Calls `work` again for as long as it fails with TV_ERROR_RESTART. Notes of an abandoned attempt
+ * are dropped. */
+bool tv_session_run(TvSession *session, TvWork work, void *data, GError **error);

@@ -4,6 +4,7 @@ subdir('model')
 
 # Row 1
 subdir('format')
+subdir('sql')
 subdir('connect')
 
 # Row 2

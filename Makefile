@@ -1,0 +1,53 @@
+# Meson does the building. Each target first installs the packages that it lacks.
+
+PYTEST = /usr/bin/python3 -m pytest -q -n auto $(PYTEST_ARGS)
+FUZZ_SECONDS = 10
+STRICT = $(if $(CI),-Dwerror=true)
+# Unoptimised, with line numbers only, because that compiles several times faster.
+SANITIZE = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=0 -Ddebug=false \
+	-Dc_args='-g1 -fno-sanitize-recover=all'
+
+.PHONY: all demo test test-sanitized lint bench fuzz clean
+.NOTPARALLEL:
+
+all: build/build.ninja
+	@ninja -C build
+
+demo: all needs-demo
+	@scripts/demo
+
+test: build/build.ninja needs-test
+	@scripts/install-mongodb
+	@ninja -C build all unit-tests
+	$(PYTEST) --junitxml=build/results.xml
+
+test-sanitized: build/sanitized/build.ninja needs-test
+	@scripts/install-mongodb
+	@ninja -C build/sanitized all unit-tests
+	TRANSVASE_BUILD=build/sanitized $(PYTEST) --junitxml=build/sanitized/results.xml
+
+lint: all needs-lint
+	scripts/lint
+
+bench: all needs-bench
+	bench/run $(BENCH_ARGS)
+
+fuzz: build/fuzz/build.ninja
+	@ninja -C build/fuzz fuzzers
+	@scripts/fuzz build/fuzz $(FUZZ_SECONDS)
+
+clean:
+	rm -rf build
+
+needs-%:
+	@scripts/install-packages $*
+
+build/build.ninja: | needs-build
+	meson setup build $(STRICT)
+
+build/sanitized/build.ninja: | needs-build
+	meson setup build/sanitized $(STRICT) $(SANITIZE)
+
+build/fuzz/build.ninja: | needs-build needs-fuzz
+	CC=clang meson setup build/fuzz -Db_sanitize=address,undefined -Db_lundef=false \
+		-Doptimization=1 -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'

@@ -17,3 +17,4 @@ endforeach
 sources += files(
   'registry.c',
 )
+subdir('sqlite')

@@ -1,6 +1,7 @@
 #include "connect/registry.h"
 
 #include "config.h"
+#include "connect/sqlite/driver.h"
 
 typedef struct {
     bool is_built;
@@ -19,6 +20,7 @@ static const Connector connectors[] = {
 };
 
 static const TvDriver *const drivers[G_N_ELEMENTS(connectors)] = {
+    [TV_PLACE_SQLITE] = &tv_sqlite_driver,
     [TV_PLACE_MONGODB] = NULL,
     [TV_PLACE_HBASE] = NULL,
 };

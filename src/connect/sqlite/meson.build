@@ -1,0 +1,11 @@
+libraries += dependency('sqlite3', version: '>=3.37', include_type: 'system')
+sources += files(
+  'connection.c',
+  'describe.c',
+  'driver.c',
+  'measure.c',
+  'rows.c',
+  'scan.c',
+  'snapshot.c',
+  'values.c',
+)

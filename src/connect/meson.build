@@ -18,3 +18,10 @@ sources += files(
   'registry.c',
 )
 subdir('sqlite')
+
+sources += files(
+  'index_spec.c',
+  'manifest_record.c',
+  'target.c',
+)
+subdir('folder')

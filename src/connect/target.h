@@ -6,9 +6,9 @@
 #pragma once
 
 #include "base/context.h"
+#include "base/json.h"
+#include "connect/place.h"
 #include "model/sink.h"
-
-#include <jansson.h>
 
 /* The target's own files and collections start with this, so no collection's name may. */
 #define TV_TARGET_RESERVED "_transvase"
@@ -18,8 +18,7 @@ typedef struct TvTarget TvTarget;
 typedef enum { TV_TARGET_READ, TV_TARGET_WRITE } TvTargetMode;
 
 typedef struct {
-    const char *place; /* may hold a password: never in a message or a file */
-    const char *shown; /* the place without its password */
+    const TvPlace *place;
     TvTargetMode mode;
     bool replace;    /* the run may replace the names that it writes, and the old manifest's */
     bool validators; /* in MongoDB and in `bson`, each $jsonSchema also becomes the validator */
@@ -27,7 +26,7 @@ typedef struct {
 
 /* The format that `place` takes: bson for MongoDB, columns for HBase, and for a folder the one
  * named by `asked`, or jsonl where that is NULL. Connects to nothing. */
-bool tv_target_format(const char *place, const char *asked, TvFormat *format, GError **error);
+bool tv_target_format(const TvPlace *place, const char *asked, TvFormat *format, GError **error);
 
 /* For writing, it takes the target's lock until it is freed, finishes a run that stopped after
  * its commit point, and clears away one that stopped before. For reading, it changes nothing, and

@@ -64,10 +64,12 @@ struct TvNode {
     int where_slot; /* a row is kept where this slot is true; -1 keeps all */
 
     const TvLink *link;     /* to the parent; NULL at a root */
+    bool points_to_parent;  /* the link's columns are this node's, and not the parent's */
     TvJoinSide own_side;    /* in this node's rows */
     TvJoinSide parent_side; /* in the parent's rows */
     /* For an array: `order_by`, then the primary key, or all the columns where the source does
-     * not enforce one. Rows that still tie are alike. */
+     * not enforce one. Rows that still tie are alike. A junction's array is sorted first by its
+     * child's `order`, which is often empty, and then by its own. */
     TvOrdering *order;
     unsigned order_count;
 
@@ -119,6 +121,7 @@ typedef struct {
     bool drop_unattached;   /* then no node has `unattached`, and the rows are only counted */
     GPtrArray *collections; /* TvCollection *: the trees', the rest, then the unattached */
     GPtrArray *notes;       /* char *: tables left out, names changed, columns left behind */
+    GHashTable *homes;      /* for `tv_layout_home` */
 } TvLayout;
 
 /* Reads no rows. `catalog` must outlive the layout. */
@@ -131,3 +134,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvLayout, tv_layout_free)
 const TvNode *tv_layout_home(const TvLayout *layout, const TvTable *table);
 /* "jsonl", "ejson", "bson" or "columns". */
 const char *tv_format_name(TvFormat format);
+/* "keep", "null" or "error". */
+const char *tv_misfits_name(TvMisfits misfits);
+/* Why a table is left out unless a tree names it, to follow "left out"; or NULL. */
+const char *tv_table_left_out(const TvTable *table, const char *const *skip);
+/* The dotted path from the root to `field`, or to `node` if that is NULL. The caller frees it. */
+char *tv_field_path(const TvNode *node, const TvField *field);
+/* For designers: sets an embedded tree's `via`, if it needs one, so that it follows `link`. */
+void tv_tree_follow(TvTree *tree, const TvLink *link, bool child_points);

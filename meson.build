@@ -20,7 +20,7 @@ add_project_arguments(
   language: 'c',
 )
 
-includes = include_directories('src')
+includes = include_directories('src', 'include')
 glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 
 # Each folder adds its files, and the libraries that only it needs.
@@ -42,6 +42,31 @@ engine_dependency = declare_dependency(
   link_with: engine,
   include_directories: includes,
   dependencies: libraries,
+)
+
+executable(
+  'transvase',
+  'src/cli/main.c',
+  'src/cli/progress.c',
+  dependencies: engine_dependency,
+  install: true,
+)
+
+exports = meson.current_source_dir() / 'src/run/exports.map'
+shared_library(
+  'transvase',
+  link_whole: engine,
+  dependencies: libraries,
+  link_args: '-Wl,--version-script=' + exports,
+  link_depends: exports,
+  version: meson.project_version(),
+  install: true,
+)
+install_headers('include/transvase.h')
+import('pkgconfig').generate(
+  name: 'transvase',
+  description: 'Pours relational data into a new shape',
+  libraries: ['-L${libdir}', '-ltransvase'],
 )
 
 subdir('tests')

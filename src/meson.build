@@ -12,6 +12,8 @@ subdir('connect')
 # Row 3
 
 # Row 4
+subdir('project')
 
 # Row 5
+subdir('run')
 

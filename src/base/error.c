@@ -116,3 +116,28 @@ bool tv_error_suggest(GError **error, const char *wrong, const char *const *name
     return tv_error_hint(error, "choose from %s%s", list->str,
                          count > MOST_LISTED_NAMES ? ", ..." : "");
 }
+
+bool tv_choose(const char *subject, const char *text, const char *const *choices, int *choice,
+               GError **error)
+{
+    for (int i = 0; choices[i] != NULL; i++) {
+        if (strcmp(choices[i], text) == 0) {
+            *choice = i;
+            return true;
+        }
+    }
+    g_autofree char *list = g_strjoinv(", ", (GStrv)choices);
+    tv_fail(error, TV_ERROR_INPUT, "%s cannot be \"%s\"", subject, text);
+    return tv_error_hint(error, "choose from %s", list);
+}
+
+GStrv tv_error_split(const GError *error)
+{
+    g_auto(GStrv) hints = g_strsplit(error->message, HINT_MARK, -1);
+    g_auto(GStrv) located = g_strsplit(hints[0] != NULL ? hints[0] : "", PLACE_MARK, 2);
+    GStrv parts = g_new0(char *, 4);
+    parts[0] = g_strdup(located[0] != NULL ? located[0] : "");
+    parts[1] = g_strdup(g_strv_length(located) > 1 ? located[1] : "");
+    parts[2] = g_strjoinv("; ", hints + (hints[0] != NULL));
+    return parts;
+}

@@ -37,3 +37,8 @@ bool tv_error_locate(GError **error, TvPosition at);
 bool tv_error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Hints at the closest of `names` to `wrong`, or lists them where none is close. */
 bool tv_error_suggest(GError **error, const char *wrong, const char *const *names, size_t count);
+/* Finds `text` in `choices`, which ends with NULL, or fails, saying that `subject` cannot be it. */
+bool tv_choose(const char *subject, const char *text, const char *const *choices, int *choice,
+               GError **error);
+/* The fact, the place and the hint, each perhaps empty. The caller frees them. */
+GStrv tv_error_split(const GError *error);

@@ -15,7 +15,10 @@ foreach feature, package : connectors
 endforeach
 
 sources += files(
+  'password.c',
+  'place.c',
   'registry.c',
+  'retype.c',
 )
 subdir('sqlite')
 

@@ -2,3 +2,11 @@ sources += files(
   'json_write.c',
   'report_value.c',
 )
+
+sources += files(
+  'schema_text.c',
+  'yaml.c',
+  'yaml_parse.c',
+  'yaml_write.c',
+)
+libraries += dependency('yaml-0.1')

@@ -57,7 +57,9 @@ extern const char *const tv_project_formats[];
 extern const char *const tv_project_misfits[];
 
 TvProject *tv_project_read(const char *path, GError **error);
-/* The same, for text that is or will be the file at `path`. */
+/* The file's text, unchecked. */
+GString *tv_project_read_text(const char *path, GError **error);
+/* The same as `tv_project_read`, for text that is or will be the file at `path`. */
 TvProject *tv_project_parse(const char *text, size_t length, const char *path, GError **error);
 /* A project with no file, and one source that is named after its place. */
 TvProject *tv_project_of_source(const char *place, GError **error);

@@ -68,5 +68,7 @@ bool tv_call_number(const TvCall *call, const char *name, double *number, GError
 bool tv_call_choice(const TvCall *call, const char *name, const char *const *choices, int *choice,
                     GError **error);
 
+void tv_help_places(TvReport *report);
+
 extern const TvCommand tv_help_command;
 extern const TvCommand tv_inspect_command;

@@ -1,0 +1,5 @@
+sources += files(
+  'edit.c',
+  'project.c',
+  'source_spec.c',
+)

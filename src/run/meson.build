@@ -1,0 +1,8 @@
+sources += files(
+  'api.c',
+  'call.c',
+  'commands.c',
+  'declarations.c',
+  'help.c',
+  'session.c',
+)

@@ -1,4 +1,6 @@
 sources += files(
+  'bson_write.c',
+  'json_nested.c',
   'json_write.c',
   'report_value.c',
 )
@@ -10,3 +12,4 @@ sources += files(
   'yaml_write.c',
 )
 libraries += dependency('yaml-0.1')
+libraries += dependency('yajl')

@@ -161,6 +161,21 @@ void tv_key_append_ordered(TvBuffer *key, const TvValue *value, bool descending,
         invert(key->data + start, key->data + key->length);
 }
 
+bool tv_key_read_integer(const char *key, size_t size, int64_t *integer)
+{
+    if (size < 3 || size > 11 || (*key != TAG_POSITIVE && *key != TAG_NEGATIVE))
+        return false;
+    bool negative = *key == TAG_NEGATIVE;
+    uint8_t flip = negative ? 0xff : 0;
+    if (((uint8_t)key[1] ^ flip) != size - 3)
+        return false;
+    uint64_t magnitude = 0;
+    for (size_t i = 2; i < size - 1; i++)
+        magnitude = magnitude << 8 | ((uint8_t)key[i] ^ flip);
+    *integer = (int64_t)(negative ? -magnitude : magnitude);
+    return magnitude <= (uint64_t)INT64_MAX + negative;
+}
+
 int tv_value_compare(const TvValue *left, const TvValue *right)
 {
     if (left->kind == right->kind) {

@@ -10,6 +10,9 @@
 void tv_key_append(TvBuffer *key, const TvValue *value);
 void tv_key_append_ordered(TvBuffer *key, const TvValue *value, bool descending, bool nulls_last);
 
+/* Whether a whole key is one number that is a 64-bit integer. */
+bool tv_key_read_integer(const char *key, size_t size, int64_t *integer);
+
 static inline int tv_key_compare(const char *left, size_t left_size, const char *right,
                                  size_t right_size)
 {

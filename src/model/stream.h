@@ -62,6 +62,10 @@ TvStream *tv_scan_to_stream(TvScan *scan);
 typedef bool (*TvBatchVisitor)(void *data, TvBatch *batch, size_t part, unsigned worker,
                                GError **error);
 
+/* A scan whose batches pass through `sieve`, which may change values and drop rows. Takes over
+ * `scan`. `data` is freed with `free_data`, if there is one. */
+TvScan *tv_scan_sieve(TvScan *scan, TvBatchVisitor sieve, void *data, GDestroyNotify free_data);
+
 /* Visits every batch on all the run's threads, with progress and cancellation. */
 bool tv_scan_visit(TvScan *scan, TvContext *context, TvBatchVisitor visit, void *data,
                    GError **error);

@@ -218,7 +218,7 @@ bool tv_columns_finish_root(const TvJob *job, const TvValue *row, size_t start, 
     tv_buffer_append_text(line, "{\"rowkey\":");
     size_t key_start = line->length;
     if (root->key_count == 0)
-        memset(tv_buffer_extend(line, TV_HASHED_ID_LENGTH), '0', TV_HASHED_ID_LENGTH);
+        tv_buffer_append_text(line, TV_BLANK_ID);
     tv_columns_append_rowkey(root, row, line);
     quote_tail(line, key_start);
 

@@ -182,7 +182,7 @@ static void append_id(const TvJob *job, const TvStep *step, const TvValue *row, 
     TvCell id = {.field = node->key, .label = step->label};
     if (node->key_count == 0) {
         static const TvField text = {.type.kind = TV_TEXT};
-        TvValue blank = tv_bytes(TV_TEXT, "00000000000000000000000000000000", TV_HASHED_ID_LENGTH);
+        TvValue blank = tv_text(TV_BLANK_ID);
         id.field = &text;
         append_member(job, step, &id, id.label, &blank, out);
     } else if (node->key_count == 1 && node->key->micros_name == NULL) {

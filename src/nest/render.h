@@ -11,6 +11,9 @@ bool tv_render_probe(const TvStep *step, const TvBatch *batch, TvBench *bench, G
 size_t tv_render_record(const TvJob *job, const TvStep *step, const TvBatch *batch, size_t row,
                         TvBench *bench);
 
+/* Stands in for a made-up `_id` until the root's turn comes. */
+#define TV_BLANK_ID "00000000000000000000000000000000"
+
 /* Where the characters of a made-up `_id` lie in a root's own bytes. */
 size_t tv_render_hashed_id_offset(TvFormat format);
 

@@ -1,0 +1,96 @@
+"""Times commands in turn, since a machine's speed drifts, and prints the ratios."""
+
+import contextlib
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PEERS = ROOT / "bench/peers"
+PROGRAM = ROOT / os.environ.get("TRANSVASE_BUILD", "build") / "transvase"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "transvase"
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float  # the peak resident memory of the client side
+
+    def __add__(self, later: "Cost") -> "Cost":
+        return Cost(self.seconds + later.seconds, max(self.megabytes, later.megabytes))
+
+
+def tool(name: str) -> str:
+    folders = [os.environ["PATH"], *(str(folder) for folder in CACHE.glob("*/bin"))]
+    path = shutil.which(name, path=os.pathsep.join(folders))
+    if path is None:
+        sys.exit(f"{name} is not installed; `make bench` installs it where micromamba is present")
+    return path
+
+
+def measure(command: Command, folder: Path | None = None, **environment: str) -> Cost:
+    """Runs a command that must succeed. GNU time keeps this script's memory out of the peak."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        started = time.perf_counter()
+        done = subprocess.run([tool("time"), "-f", "%M", "-o", peak.name, *command], cwd=folder,
+                              env=os.environ | environment, stdin=subprocess.DEVNULL,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        seconds = time.perf_counter() - started
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+        return Cost(seconds, int(peak.read()) / 1024)
+
+
+def compare(label: str, rounds: int, ours: Callable[[], Cost],
+            **peers: Callable[[], Cost]) -> None:
+    """Prints median costs, and the median of each round's ratio of a peer's time to ours."""
+    runs = [[side() for side in (ours, *peers.values())] for _ in range(rounds)]
+
+    def summary(side: int) -> str:
+        seconds = statistics.median(run[side].seconds for run in runs)
+        return f"{seconds:.3f} s, {max(run[side].megabytes for run in runs):.0f} MB"
+
+    cells = [label, summary(0)]
+    for side, name in enumerate(peers, 1):
+        ratio = statistics.median(run[side].seconds / run[0].seconds for run in runs)
+        cells.append(f"{name.replace('_', ' ')}: {summary(side)}, {ratio:.2f}x")
+    print(" | ".join(cells), flush=True)
+
+
+@contextlib.contextmanager
+def ram_folder() -> Iterator[Path]:
+    """For output: the peers do not sync their files, and on a RAM disk ours costs nothing."""
+    with tempfile.TemporaryDirectory(prefix="transvase-bench-", dir="/dev/shm") as folder:
+        yield Path(folder)
+
+
+def empty(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+
+
+@contextlib.contextmanager
+def servers() -> Iterator[Callable[[str], str]]:
+    """Yields a function from "postgres", "mysql" or "mongo" to a new database's URL."""
+    script = ["/usr/bin/python3", str(ROOT / "tests/servers.py")]
+    with tempfile.TemporaryDirectory(prefix="transvase-servers-") as folder:
+        os.chmod(folder, 0o711)
+        environment = os.environ | {"TRANSVASE_SERVERS": folder}
+
+        def new_database(kind: str) -> str:
+            return subprocess.check_output([*script, "url", kind], env=environment,
+                                           text=True).strip()
+
+        try:
+            yield new_database
+        finally:
+            subprocess.run([*script, "stop"], env=environment, check=True)

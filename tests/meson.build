@@ -13,6 +13,12 @@ foreach unit_test : unit_tests
     build_by_default: false,
   )
 endforeach
+programs += executable(
+  'connect-probe',
+  'connect/probe.c',
+  dependencies: engine_dependency,
+  build_by_default: false,
+)
 alias_target('unit-tests', programs)
 
 # Every fuzz/fuzz_NAME.c is a libFuzzer program, which only `make fuzz` builds.

@@ -28,3 +28,6 @@ sources += files(
   'target.c',
 )
 subdir('folder')
+if with['postgresql']
+  subdir('postgres')
+endif

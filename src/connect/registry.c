@@ -1,6 +1,7 @@
 #include "connect/registry.h"
 
 #include "config.h"
+#include "connect/postgres/driver.h"
 #include "connect/sqlite/driver.h"
 
 typedef struct {
@@ -21,6 +22,9 @@ static const Connector connectors[] = {
 
 static const TvDriver *const drivers[G_N_ELEMENTS(connectors)] = {
     [TV_PLACE_SQLITE] = &tv_sqlite_driver,
+#if TV_WITH_POSTGRESQL
+    [TV_PLACE_POSTGRESQL] = &tv_postgres_driver,
+#endif
     [TV_PLACE_MONGODB] = NULL,
     [TV_PLACE_HBASE] = NULL,
 };

@@ -26,15 +26,19 @@ static sqlite3_stmt *ask(const Describer *describer, const char *sql, const char
     return statement;
 }
 
-static char *read_collation(sqlite3 *database, const char *table, const char *column)
+/* Adds what only the stored column knows. Its names are NULL for an expression. */
+static void consult_origin(sqlite3 *database, const char *table, const char *name, TvColumn *column)
 {
     const char *collation = NULL;
-    if (table == NULL || column == NULL ||
-        sqlite3_table_column_metadata(database, "main", table, column, NULL, &collation, NULL, NULL,
-                                      NULL) != SQLITE_OK ||
-        g_ascii_strcasecmp(collation, "BINARY") == 0)
-        return NULL;
-    return g_ascii_strup(collation, -1);
+    TvKind *kind = &column->type.kind;
+    if (table == NULL || name == NULL ||
+        sqlite3_table_column_metadata(database, "main", table, name, NULL, &collation, NULL, NULL,
+                                      NULL) != SQLITE_OK)
+        return;
+    if (g_ascii_strcasecmp(collation, "BINARY") != 0)
+        column->collation = g_ascii_strup(collation, -1);
+    if (*kind == TV_TIMESTAMP || *kind == TV_TIMESTAMPTZ)
+        *kind = tv_sqlite_timestamp_kind(database, table, name, *kind);
 }
 
 static TvColumn *add_column(TvTable *table, const char *name, const char *declared)
@@ -50,9 +54,8 @@ void tv_sqlite_describe_result(sqlite3_stmt *statement, TvTable *shape)
     for (int i = 0; i < sqlite3_column_count(statement); i++) {
         TvColumn *column = add_column(shape, sqlite3_column_name(statement, i),
                                       sqlite3_column_decltype(statement, i));
-        column->collation =
-            read_collation(sqlite3_db_handle(statement), sqlite3_column_table_name(statement, i),
-                           sqlite3_column_origin_name(statement, i));
+        consult_origin(sqlite3_db_handle(statement), sqlite3_column_table_name(statement, i),
+                       sqlite3_column_origin_name(statement, i), column);
     }
 }
 
@@ -76,7 +79,7 @@ static bool describe_columns(const Describer *describer, TvTable *table, const c
     while (!failed && tv_sqlite_step(row, &failed, error)) {
         TvColumn *column = add_column(table, text_at(row, 0), text_at(row, 1));
         column->not_null = sqlite3_column_int(row, 2);
-        column->collation = read_collation(describer->database, name, text_at(row, 0));
+        consult_origin(describer->database, name, text_at(row, 0), column);
         g_ptr_array_add(stored->columns, tv_sql_quote_name(TV_DIALECT_SQLITE, text_at(row, 0)));
         unsigned place = (unsigned)sqlite3_column_int(row, 3);
         while (table->key.count < place)

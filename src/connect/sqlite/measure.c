@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "model/value_text.h"
+#include "sql/quote.h"
 
 enum { SMALL_SPAN = 16384, PROBES = 32, SAMPLE_ROWS = 64, SAMPLE_BYTES = 1 << 20 };
 
@@ -49,36 +50,14 @@ static uint64_t row_size(sqlite3_stmt *row)
     return size;
 }
 
-/* The first timestamp in a column decides. */
-static void decide_zones(sqlite3_stmt *row, TvTable *table, bool *decided)
+static uint64_t sample_row_size(sqlite3 *database, const TvTable *table)
 {
-    for (unsigned i = 0; i < table->column_count; i++) {
-        TvKind *kind = &table->columns[i].type.kind;
-        if (decided[i] || (*kind != TV_TIMESTAMP && *kind != TV_TIMESTAMPTZ) ||
-            sqlite3_column_type(row, (int)i) != SQLITE_TEXT)
-            continue;
-        const char *text = (const char *)sqlite3_column_text(row, (int)i);
-        int64_t micros = 0;
-        bool zoned = false;
-        decided[i] = text != NULL && tv_read_timestamp(text, strlen(text), &micros, &zoned);
-        if (decided[i])
-            *kind = zoned ? TV_TIMESTAMPTZ : TV_TIMESTAMP;
-    }
-}
-
-static uint64_t sample_row_size(sqlite3 *database, TvTable *table, const TvSqliteTable *stored)
-{
-    g_autofree char *sql = g_strdup_printf("SELECT * FROM %s %s", table->sql_name,
-                                           stored->access ? stored->access : "");
+    g_autofree char *sql = g_strconcat("SELECT * FROM ", table->sql_name, NULL);
     g_autoptr(sqlite3_stmt) sample = tv_sqlite_prepare(database, sql, NULL);
-    g_autofree bool *decided = g_new0(bool, table->column_count);
     uint64_t rows = 0;
     uint64_t bytes = 0;
-    for (; rows < SAMPLE_ROWS && bytes < SAMPLE_BYTES && sqlite3_step(sample) == SQLITE_ROW;
-         rows++) {
+    for (; rows < SAMPLE_ROWS && bytes < SAMPLE_BYTES && sqlite3_step(sample) == SQLITE_ROW; rows++)
         bytes += row_size(sample);
-        decide_zones(sample, table, decided);
-    }
     return bytes / MAX(rows, 1);
 }
 
@@ -94,5 +73,23 @@ void tv_sqlite_measure(sqlite3 *database, TvTable *table, TvSqliteTable *stored)
         tv_sqlite_read_integer(database, sql, &count, NULL);
         table->estimated_rows = (uint64_t)count;
     }
-    table->estimated_bytes = table->estimated_rows * sample_row_size(database, table, stored);
+    table->estimated_bytes = table->estimated_rows * sample_row_size(database, table);
+}
+
+TvKind tv_sqlite_timestamp_kind(sqlite3 *database, const char *table, const char *column,
+                                TvKind declared)
+{
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    tv_sql_append_name(sql, TV_DIALECT_SQLITE, column);
+    tv_sql_append_name(g_string_append(sql, " FROM "), TV_DIALECT_SQLITE, table);
+    g_string_append(sql, " NOT INDEXED LIMIT 4096");
+    g_autoptr(sqlite3_stmt) sample = tv_sqlite_prepare(database, sql->str, NULL);
+    while (sqlite3_step(sample) == SQLITE_ROW) {
+        const char *text = (const char *)sqlite3_column_text(sample, 0);
+        int64_t micros = 0;
+        bool zoned = false;
+        if (text != NULL && tv_read_timestamp(text, strlen(text), &micros, &zoned))
+            return zoned ? TV_TIMESTAMPTZ : TV_TIMESTAMP;
+    }
+    return declared;
 }

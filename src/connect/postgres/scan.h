@@ -1,0 +1,29 @@
+/* Reading a table, in ranges of pages where it has them. */
+#pragma once
+
+#include "connect/postgres/snapshot.h"
+#include "connect/postgres/types.h"
+#include "model/source.h"
+
+typedef struct {
+    char *sql_name;
+    TvPostgresType type;
+    char *loose_collation; /* quoted, where it is nondeterministic; or NULL */
+} TvPostgresColumn;
+
+/* A relation that stores rows: the table itself, or one of its partitions. */
+typedef struct {
+    char *sql_name;
+    uint64_t pages;
+    uint64_t bytes; /* with the values that are stored out of line */
+} TvPostgresHeap;
+
+/* How one table is stored: the state of its reader. */
+typedef struct {
+    TvPostgresSnapshot *snapshot;
+    GArray *columns; /* TvPostgresColumn */
+    GArray *heaps;   /* TvPostgresHeap; empty where the table can only be read whole */
+} TvPostgresTable;
+
+/* Makes the table's reader, which owns the result. */
+TvPostgresTable *tv_postgres_table_attach(TvTable *table, TvPostgresSnapshot *snapshot);

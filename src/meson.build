@@ -8,6 +8,7 @@ subdir('sql')
 subdir('connect')
 
 # Row 2
+subdir('profile')
 subdir('nest')
 
 # Row 3

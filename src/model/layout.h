@@ -35,6 +35,12 @@ typedef struct {
     GArray *no_link; /* TvValue: on the side that points, values that count as NULL; or NULL */
 } TvJoinSide;
 
+/* The side that `points`, or the one pointed to, with its `slots` still to be filled. */
+TvJoinSide tv_link_side(const TvLink *link, bool points);
+void tv_join_side_clear(TvJoinSide *side);
+/* What a scan of either side asks for, for the link's column at `position`. */
+const TvColumn *tv_link_compare_as(const TvLink *link, unsigned position);
+
 typedef enum {
     TV_SHAPE_DOCUMENT, /* a row is a document of its fields, then its children's */
     TV_SHAPE_VALUE,    /* `value`: a row is its only field's bare value; it has no children */

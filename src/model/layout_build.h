@@ -21,7 +21,6 @@ TvNode *tv_node_link(TvCollection *collection, TvNode *parent, const TvTree *tre
                      const TvCatalog *catalog, GError **error);
 /* For a child whose own and parent's fields are bound, so that those take the first slots. */
 void tv_node_bind_sides(TvNode *node);
-void tv_join_side_clear(TvJoinSide *side);
 /* For a node whose columns and children are bound. */
 bool tv_node_bind_order(TvNode *node, GError **error);
 

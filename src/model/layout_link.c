@@ -260,7 +260,14 @@ static TvKind conversion(TvKind from, TvKind to)
     return keys_agree ? TV_NULL : to;
 }
 
-static TvJoinSide make_side(TvNode *node, const TvLink *link, bool points)
+const TvColumn *tv_link_compare_as(const TvLink *link, unsigned position)
+{
+    const TvColumn *target = &link->target->columns[link->target_columns.at[position]];
+    bool one_source = link->table->source != NULL && link->table->source == link->target->source;
+    return one_source && target->collation != NULL ? target : NULL;
+}
+
+TvJoinSide tv_link_side(const TvLink *link, bool points)
 {
     TvColumns columns = points ? link->columns : link->target_columns;
     TvJoinSide side = {
@@ -268,15 +275,20 @@ static TvJoinSide make_side(TvNode *node, const TvLink *link, bool points)
         .convert_to = g_new0(TvKind, columns.count),
         .no_link = points ? no_link_values(link) : NULL,
     };
-    bool one_source = link->table->source != NULL && link->table->source == link->target->source;
-    for (unsigned i = 0; i < columns.count; i++) {
-        const TvColumn *target = &link->target->columns[link->target_columns.at[i]];
-        bool collated = one_source && target->collation != NULL;
-        tv_columns_add(&side.slots, tv_node_read(node, columns.at[i], collated ? target : NULL));
-        if (points && !collated)
+    for (unsigned i = 0; points && i < columns.count; i++)
+        if (tv_link_compare_as(link, i) == NULL)
             side.convert_to[i] =
-                conversion(link->table->columns[columns.at[i]].type.kind, target->type.kind);
-    }
+                conversion(link->table->columns[columns.at[i]].type.kind,
+                           link->target->columns[link->target_columns.at[i]].type.kind);
+    return side;
+}
+
+static TvJoinSide make_side(TvNode *node, const TvLink *link, bool points)
+{
+    TvJoinSide side = tv_link_side(link, points);
+    for (unsigned i = 0; i < side.columns.count; i++)
+        tv_columns_add(&side.slots,
+                       tv_node_read(node, side.columns.at[i], tv_link_compare_as(link, i)));
     return side;
 }
 

@@ -2,6 +2,7 @@
 
 /* In the order of the help. */
 const TvCommand *const tv_commands[] = {
+    &tv_inspect_command,
     &tv_help_command,
     /* The end. */
     NULL,

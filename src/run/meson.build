@@ -4,5 +4,6 @@ sources += files(
   'commands.c',
   'declarations.c',
   'help.c',
+  'inspect.c',
   'session.c',
 )

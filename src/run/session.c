@@ -1,6 +1,7 @@
 #include "run/session.h"
 
 #include "connect/registry.h"
+#include "profile/infer.h"
 #include "project/source_spec.h"
 #include "run/declarations.h"
 
@@ -13,7 +14,8 @@ static bool add_type_option(TvProjectSource *source, TvWord text, GError **error
     if (equals == NULL)
         return tv_fail(error, TV_ERROR_INPUT, "--type must be written as table.column=type");
     g_autofree char *column = g_strndup(text.text, (size_t)(equals - text.text));
-    return tv_project_source_add_type(source, (TvWord){column}, (TvWord){(char *)equals + 1}, error);
+    return tv_project_source_add_type(source, (TvWord){column}, (TvWord){(char *)equals + 1},
+                                      error);
 }
 
 static bool add_each(const TvSession *session, const char *option,
@@ -62,7 +64,8 @@ TvSession *tv_session_new(const TvCall *call, const char *source, GError **error
     *session = (TvSession){.call = call, .context = call->context, .catalog = tv_catalog_new()};
     session->project = source != NULL ? tv_project_of_source(source, error)
                                       : tv_project_read(path ? path : TV_PROJECT_FILE, error);
-    return session->project && add_source_options(session, error) ? g_steal_pointer(&session) : NULL;
+    return session->project && add_source_options(session, error) ? g_steal_pointer(&session)
+                                                                  : NULL;
 }
 
 void tv_session_free(TvSession *session)
@@ -91,9 +94,12 @@ static TvSource *open_source(TvSession *session, const TvProjectSource *declared
     g_autoptr(GHashTable) csv = pairs_to_table(declared->csv);
     g_autoptr(TvSource) source = NULL;
     if (driver != NULL) {
-        TvSourceSpec spec = {.name = declared->name, .place = place->text, .shown = place->shown,
+        TvSourceSpec spec = {.name = declared->name,
+                             .place = place->text,
+                             .shown = place->shown,
                              .types = place->kind == TV_PLACE_FILES ? types : NULL,
-                             .csv = csv, .no_lock = declared->no_lock};
+                             .csv = csv,
+                             .no_lock = declared->no_lock};
         source = driver->open(&spec, session->context, error);
     }
     if (source == NULL) {
@@ -140,12 +146,30 @@ static bool open_sources(TvSession *session, const char *const *tables, TvSource
     return true;
 }
 
+static bool infer_links(TvSession *session, const TvSource *source, GError **error)
+{
+    g_autoptr(TvInference) found = tv_infer(source, session->context, error);
+    if (found == NULL)
+        return false;
+    tv_inference_apply(found);
+    for (unsigned i = 0; i < found->links->len; i++) {
+        g_autofree char *link = tv_link_text(&g_array_index(found->links, TvInferredLink, i).link);
+        tv_context_note(session->context, "inferred the link %s", link);
+    }
+    return true;
+}
+
 static bool link_sources(TvSession *session, TvSource *const *opened, GError **error)
 {
     const GPtrArray *sources = session->project->sources;
-    for (unsigned i = 0; i < sources->len; i++)
-        if (opened[i] && !tv_declare_links(sources->pdata[i], opened[i], session->catalog, error))
+    for (unsigned i = 0; i < sources->len; i++) {
+        const TvProjectSource *declared = sources->pdata[i];
+        if (opened[i] == NULL)
+            continue;
+        if (!tv_declare_links(declared, opened[i], session->catalog, error) ||
+            (declared->infer_links && !infer_links(session, opened[i], error)))
             return false;
+    }
     return true;
 }
 

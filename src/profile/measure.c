@@ -1,0 +1,157 @@
+#include "profile/measure.h"
+
+#include "model/identity.h"
+#include "profile/tally.h"
+
+/* A guess for the kinds whose text is not at hand. */
+enum { BYTES_A_SCALAR = 8, BYTES_AROUND_A_FIELD = 4 };
+
+static uint64_t row_bytes(const TvValue *values, size_t count)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        if (values[i].kind != TV_NULL)
+            bytes += tv_kind_has_bytes(values[i].kind) ? values[i].length : BYTES_A_SCALAR;
+    return bytes;
+}
+
+static bool visit_table(const TvTable *table, const TvScanRequest *request, TvContext *context,
+                        TvBatchVisitor visit, void *data, GError **error)
+{
+    tv_progress_begin(context, table->estimated_rows, "measuring %s", table->name);
+    g_autoptr(TvScan) scan = tv_table_scan(table, request, error);
+    return scan != NULL && tv_scan_visit(scan, context, visit, data, error);
+}
+
+typedef struct {
+    const TvTable *table;
+    TvTableMeasure *measure;
+    GMutex lock;
+} TableCount;
+
+static bool count_batch(void *data, TvBatch *batch, G_GNUC_UNUSED size_t part,
+                        G_GNUC_UNUSED unsigned worker, G_GNUC_UNUSED GError **error)
+{
+    TableCount *count = data;
+    uint64_t bytes = row_bytes(batch->values, batch->rows * batch->width);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&count->lock);
+    count->measure->rows += batch->rows;
+    count->measure->bytes += bytes;
+    for (size_t column = 0; column < batch->width; column++) {
+        TvKind declared = count->table->columns[column].type.kind;
+        TvColumnMeasure found = count->measure->columns[column];
+        for (size_t row = 0; row < batch->rows; row++) {
+            TvKind kind = tv_batch_row(batch, row)[column].kind;
+            found.nulls += kind == TV_NULL;
+            found.misfits += kind != TV_NULL && declared != TV_NULL && kind != declared;
+        }
+        count->measure->columns[column] = found;
+    }
+    return true;
+}
+
+bool tv_measure_table(const TvTable *table, TvContext *context, TvTableMeasure *measure,
+                      GError **error)
+{
+    *measure = (TvTableMeasure){.columns = g_new0(TvColumnMeasure, table->column_count)};
+    TableCount count = {table, measure};
+    return table->column_count == 0 ||
+           visit_table(table, NULL, context, count_batch, &count, error);
+}
+
+void tv_table_measure_clear(TvTableMeasure *measure)
+{
+    g_clear_pointer(&measure->columns, g_free);
+}
+
+/* One side of a link, whose rows start with the join keys. */
+typedef struct {
+    TvSpill *tally;
+    TvJoinSide join;
+    bool points;
+    uint64_t bytes_a_row; /* besides its values */
+    _Atomic uint64_t rows;
+    _Atomic uint64_t null_rows;
+} Side;
+
+static bool tally_batch(void *data, TvBatch *batch, G_GNUC_UNUSED size_t part, unsigned worker,
+                        GError **error)
+{
+    Side *side = data;
+    g_auto(TvBuffer) key = {0};
+    size_t keys = side->join.slots.count;
+    uint64_t null_rows = 0;
+    for (size_t i = 0; i < batch->rows; i++) {
+        const TvValue *row = tv_batch_row(batch, i);
+        key.length = 0;
+        if (!tv_join_key(&side->join, row, &key))
+            null_rows++;
+        else if (side->points)
+            tv_tally_add_child(side->tally, worker, &key,
+                               side->bytes_a_row + row_bytes(row + keys, batch->width - keys));
+        else
+            tv_tally_add_parent(side->tally, worker, &key);
+    }
+    side->rows += batch->rows;
+    side->null_rows += null_rows;
+    return tv_spill_check(side->tally, error);
+}
+
+static bool tally_side(Side *side, const TvLink *link, bool with_bytes, TvContext *context,
+                       GError **error)
+{
+    const TvTable *table = side->points ? link->table : link->target;
+    side->join = tv_link_side(link, side->points);
+    g_autofree TvScanColumn *columns =
+        g_new(TvScanColumn, link->columns.count + table->column_count);
+    unsigned count = 0;
+    for (; count < link->columns.count; count++) {
+        columns[count] =
+            (TvScanColumn){side->join.columns.at[count], tv_link_compare_as(link, count)};
+        tv_columns_add(&side->join.slots, count);
+    }
+    for (unsigned i = 0; with_bytes && i < table->column_count; i++) {
+        columns[count++] = (TvScanColumn){i};
+        side->bytes_a_row += strlen(table->columns[i].name) + BYTES_AROUND_A_FIELD;
+    }
+    bool ok =
+        visit_table(table, &(TvScanRequest){columns, count}, context, tally_batch, side, error);
+    tv_join_side_clear(&side->join);
+    return ok;
+}
+
+bool tv_measure_key(const TvTable *table, TvColumns columns, TvContext *context,
+                    TvKeyMeasure *measure, GError **error)
+{
+    /* A key is the far end of a link that nothing points along. */
+    TvLink link = {(TvTable *)table, columns, (TvTable *)table, columns};
+    g_autoptr(TvSpill) tally = tv_tally_new(context, table->estimated_rows);
+    Side side = {tally};
+    TvLinkMeasure found = {0};
+    if (!tally_side(&side, &link, false, context, error) ||
+        !tv_tally_finish(tally, context, &found, error))
+        return false;
+    *measure = (TvKeyMeasure){side.rows, side.null_rows, found.repeated_parents};
+    return true;
+}
+
+bool tv_measure_link(const TvLink *link, bool with_bytes, TvContext *context,
+                     TvLinkMeasure *measure, GError **error)
+{
+    g_autoptr(TvSpill) tally =
+        tv_tally_new(context, link->table->estimated_rows + link->target->estimated_rows);
+    Side parents = {tally};
+    Side children = {tally, .points = true};
+    if (!tally_side(&parents, link, false, context, error) ||
+        !tally_side(&children, link, with_bytes, context, error))
+        return false;
+    *measure = (TvLinkMeasure){
+        .rows = children.rows, .null_rows = children.null_rows, .parents = parents.rows};
+    return tv_tally_finish(tally, context, measure, error);
+}
+
+double tv_link_match_share(const TvLinkMeasure *measure)
+{
+    uint64_t pointing = measure->rows - measure->null_rows;
+    return pointing == 0 ? 1 : (double)(pointing - measure->orphans) / (double)pointing;
+}

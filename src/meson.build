@@ -10,6 +10,7 @@ subdir('connect')
 # Row 2
 subdir('profile')
 subdir('nest')
+subdir('verify')
 
 # Row 3
 

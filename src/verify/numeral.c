@@ -1,0 +1,86 @@
+#include "verify/numeral.h"
+
+#include "verify/item.h"
+
+static bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+static const char *end_of_digits(const char *start, const char *end)
+{
+    const char *at = start;
+    while (at < end && is_digit(*at))
+        at++;
+    return at > start ? at : NULL;
+}
+
+const char *tv_numeral_end(const char *at, const char *end)
+{
+    at += at < end && *at == '-';
+    at = at < end && *at == '0' ? at + 1 : end_of_digits(at, end);
+    if (at != NULL && at < end && *at == '.')
+        at = end_of_digits(at + 1, end);
+    if (at != NULL && at < end && (*at == 'e' || *at == 'E')) {
+        at++;
+        at = end_of_digits(at + (at < end && (*at == '+' || *at == '-')), end);
+    }
+    return at;
+}
+
+/* An exponent too long for any format to hold goes into the print instead. */
+static int64_t read_exponent(const char *at, const char *end, uint64_t *print)
+{
+    bool negative = *at == '-';
+    int64_t exponent = 0;
+    for (at += !is_digit(*at); at < end; at++) {
+        if (exponent < INT32_MAX)
+            exponent = exponent * 10 + (*at - '0');
+        else
+            *print = tv_print_chain(*print, (uint64_t)*at);
+    }
+    return negative ? -exponent : exponent;
+}
+
+static void add_digit(TvNumeral *numeral, uint64_t *pending, int digit)
+{
+    *pending = *pending * 10 + (uint64_t)digit;
+    if (++numeral->digits % 16 == 0) {
+        numeral->print = tv_print_chain(numeral->print, *pending);
+        *pending = 0;
+    }
+}
+
+TvNumeral tv_numeral_read(const char *text, size_t length)
+{
+    const char *end = text + length;
+    TvNumeral numeral = {.print = *text == '-'};
+    uint64_t pending = 0;
+    bool in_fraction = false;
+    const char *at = text + (*text == '-');
+    for (; at < end && *at <= '9'; at++) {
+        if (*at == '.') {
+            in_fraction = true;
+            continue;
+        }
+        numeral.exponent -= in_fraction;
+        if (*at == '0') {
+            numeral.zeros += numeral.digits > 0;
+            continue;
+        }
+        for (; numeral.zeros > 0; numeral.zeros--)
+            add_digit(&numeral, &pending, 0);
+        add_digit(&numeral, &pending, *at - '0');
+    }
+    numeral.exponent += numeral.zeros + (at < end ? read_exponent(at + 1, end, &numeral.print) : 0);
+    int64_t magnitude = numeral.digits > 0 ? numeral.exponent * 16 + numeral.digits % 16 : 0;
+    numeral.print = tv_print_chain(tv_print_chain(numeral.print, pending), (uint64_t)magnitude);
+    return numeral;
+}
+
+bool tv_numeral_fits_decimal128(TvNumeral numeral)
+{
+    int64_t room = TV_DECIMAL128_DIGITS - numeral.digits;
+    return numeral.digits == 0 || (room >= 0 && numeral.exponent >= -TV_DECIMAL128_BIAS &&
+                                   numeral.exponent - room <= TV_DECIMAL128_MOST_EXPONENT);
+}

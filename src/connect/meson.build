@@ -23,11 +23,17 @@ sources += files(
 subdir('sqlite')
 
 sources += files(
+  'chunk_feed.c',
   'index_spec.c',
   'manifest_record.c',
   'target.c',
 )
 subdir('folder')
+foreach system : ['mongodb', 'hbase']
+  if with[system]
+    subdir(system)
+  endif
+endforeach
 if with['postgresql']
   subdir('postgres')
 endif

@@ -22,6 +22,9 @@ struct TvTarget {
 
 static const TvStoreDriver *const drivers[TV_PLACE_HBASE + 1] = {
     [TV_PLACE_FILES] = &tv_folder_store,
+#if TV_WITH_MONGODB
+    [TV_PLACE_MONGODB] = &tv_mongodb_store,
+#endif
 };
 
 static bool check_place(const TvPlace *place, GError **error)

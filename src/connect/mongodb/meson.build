@@ -1,0 +1,7 @@
+sources += files(
+  'client.c',
+  'collection.c',
+  'loader.c',
+  'lock.c',
+  'mongodb.c',
+)

@@ -50,7 +50,7 @@ struct TvStoreDriver {
 
     /* Removes whatever any run has staged. */
     bool (*discard)(TvStore *store, GError **error);
-    /* As TvSink's. */
+    /* As TvSink's. `end`, and `complete` below, are NULL where there is nothing to do. */
     bool (*begin)(TvStore *store, const TvCollection *collection, GError **error);
     bool (*write)(TvStore *store, const TvChunk *chunk, unsigned worker, GError **error);
     bool (*end)(TvStore *store, GError **error);

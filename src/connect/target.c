@@ -25,6 +25,9 @@ static const TvStoreDriver *const drivers[TV_PLACE_HBASE + 1] = {
 #if TV_WITH_MONGODB
     [TV_PLACE_MONGODB] = &tv_mongodb_store,
 #endif
+#if TV_WITH_HBASE
+    [TV_PLACE_HBASE] = &tv_hbase_store,
+#endif
 };
 
 static bool check_place(const TvPlace *place, GError **error)
@@ -155,7 +158,7 @@ static bool sink_write(TvSink *sink, const TvChunk *chunk, unsigned worker, GErr
 static bool sink_end(TvSink *sink, GError **error)
 {
     TvStore *store = ((TvTarget *)sink)->store;
-    return store->driver->end(store, error);
+    return store->driver->end == NULL || store->driver->end(store, error);
 }
 
 static bool shelf_read(TvShelf *shelf, const char *collection, TvChunkVisitor visit, void *data,
@@ -293,7 +296,8 @@ static bool complete_staging(TvTarget *target, const json_t *schemas, TvManifest
         json_t *schema = json_object_get(schemas, collection->name);
         g_autoptr(json_t) validator = schema ? json_pack("{s:O}", "$jsonSchema", schema) : NULL;
         if (!tv_context_check(store->context, error) ||
-            !store->driver->complete(store, collection, validator, error))
+            (store->driver->complete != NULL &&
+             !store->driver->complete(store, collection, validator, error)))
             return false;
         g_ptr_array_add(record->collections, g_strdup(collection->name));
         store->driver->name_entries(store, collection->name, schema != NULL, record->entries);

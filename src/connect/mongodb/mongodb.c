@@ -191,13 +191,6 @@ static bool mongodb_write(TvStore *store, const TvChunk *chunk, G_GNUC_UNUSED un
     return tv_mongo_loader_add(database->loader, staged->staged_name, staged->name, chunk, error);
 }
 
-/* Its last inserts go on while the next collection is made. */
-static bool mongodb_end(TvStore *store, G_GNUC_UNUSED GError **error)
-{
-    ((Database *)store)->current = NULL;
-    return true;
-}
-
 /* The staged manifest's collection holds the schemas too. Each is JSON text, since a document's
  * member names may not start with "$" and its depth is limited. */
 static bool stage_text(Database *database, const char *id, const char *text, const bson_t *options,
@@ -295,7 +288,6 @@ const TvStoreDriver tv_mongodb_store = {
     .discard = mongodb_discard,
     .begin = mongodb_begin,
     .write = mongodb_write,
-    .end = mongodb_end,
     .complete = mongodb_complete,
     .seal = mongodb_seal,
     .advance = mongodb_advance,

@@ -1,0 +1,5 @@
+sources += files(
+  'cell_set.c',
+  'hbase.c',
+  'rest.c',
+)

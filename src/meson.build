@@ -13,6 +13,7 @@ subdir('nest')
 subdir('verify')
 
 # Row 3
+subdir('design')
 
 # Row 4
 subdir('project')

@@ -1,6 +1,7 @@
 sources += files(
   'bson_write.c',
   'json_nested.c',
+  'json_schema.c',
   'json_write.c',
   'report_value.c',
 )

@@ -144,7 +144,11 @@ const char *tv_format_name(TvFormat format);
 const char *tv_misfits_name(TvMisfits misfits);
 /* Why a table is left out unless a tree names it, to follow "left out"; or NULL. */
 const char *tv_table_left_out(const TvTable *table, const char *const *skip);
+/* The field that holds a column of the node's `rows`, or NULL. */
+const TvField *tv_node_field_of(const TvNode *node, unsigned column);
 /* The dotted path from the root to `field`, or to `node` if that is NULL. The caller frees it. */
 char *tv_field_path(const TvNode *node, const TvField *field);
 /* For designers: sets an embedded tree's `via`, if it needs one, so that it follows `link`. */
 void tv_tree_follow(TvTree *tree, const TvLink *link, bool child_points);
+/* Whether a database, and not just a declaration, stands behind its NOT NULL and unique keys. */
+bool tv_table_keeps_constraints(const TvTable *table);

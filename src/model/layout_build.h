@@ -10,8 +10,6 @@ void tv_node_free(TvNode *node);
 unsigned tv_node_read(TvNode *node, unsigned column, const TvColumn *compare_as);
 /* A column of the node's `rows` by the name that its tree gives it, or -1. */
 int tv_node_find_column(const TvNode *node, const char *name, GError **error);
-/* The field that holds a column of the node's `rows`, or NULL. */
-const TvField *tv_node_field_of(const TvNode *node, unsigned column);
 
 /* Gives a node its rows, shape, fields and key. The fields have the names that were asked for. */
 bool tv_node_bind_columns(TvNode *node, TvFormat format, TvDerive derive, GError **error);

@@ -140,6 +140,12 @@ static bool bind_index(TvCollection *collection, const TvNode *node, const TvInd
     return true;
 }
 
+bool tv_table_keeps_constraints(const TvTable *table)
+{
+    return table->source != NULL && !table->is_overlaid && !table->is_view &&
+           table->source->driver->abilities & TV_CAN_QUERY;
+}
+
 bool tv_column_stays_distinct(const TvTable *table, unsigned column)
 {
     TvKind kind = table->columns[column].type.kind;
@@ -157,8 +163,7 @@ bool tv_column_stays_distinct(const TvTable *table, unsigned column)
 static bool stays_unique(const TvTable *table, unsigned column)
 {
     TvKind kind = table->columns[column].type.kind;
-    if (table->source == NULL || table->is_overlaid ||
-        !(table->source->driver->abilities & TV_CAN_QUERY))
+    if (!tv_table_keeps_constraints(table))
         return false;
     return tv_column_stays_distinct(table, column) || kind == TV_TEXT ||
            (table->source->dialect != TV_DIALECT_SQLITE && tv_kind_is_number(kind));

@@ -25,6 +25,7 @@ static bool audit_cell(const Audit *audit, TvCell *cell, const TvBatch *batch, G
         field->type.kind == TV_NULL ? UINT_MAX : 1U << field->type.kind | 1U << TV_NULL;
     const TvValue *value = batch->values + field->slot;
     uint64_t misfits = 0;
+    unsigned kinds = 0;
     for (size_t i = 0, width = batch->width, rows = batch->rows; i < rows; i++, value += width) {
         if (G_LIKELY(fitting >> value->kind & 1) ||
             !tv_row_is_kept(audit->step->node, value - field->slot))
@@ -32,9 +33,12 @@ static bool audit_cell(const Audit *audit, TvCell *cell, const TvBatch *batch, G
         if (audit->job->layout->misfits == TV_MISFITS_ERROR)
             return fail_misfit(audit->step->node, field, value - field->slot, error);
         misfits++;
+        kinds |= 1U << value->kind;
     }
-    if (misfits > 0)
+    if (misfits > 0) {
         cell->misfits += misfits;
+        cell->misfit_kinds |= kinds;
+    }
     return true;
 }
 
@@ -77,6 +81,20 @@ void tv_audit_note_misfits(const TvJob *job)
                 count == 1 ? "value does" : "values do", tv_kind_name(cell->field->type.kind),
                 count == 1 ? "is" : "are",
                 job->layout->misfits == TV_MISFITS_NULL ? "written as null" : "kept as stored");
+        }
+    }
+}
+
+void tv_audit_add_odd_kinds(const TvJob *job, GHashTable *odd_kinds)
+{
+    for (const TvStep *step = job->steps; step < job->steps + job->step_count; step++) {
+        for (unsigned i = 0; i < step->node->field_count; i++) {
+            const TvCell *cell = &step->cells[i];
+            TvColumn *column = &step->node->rows->columns[cell->field->column];
+            unsigned kinds = GPOINTER_TO_UINT(g_hash_table_lookup(odd_kinds, column));
+            kinds |= job->layout->misfits == TV_MISFITS_KEEP ? cell->misfit_kinds : 0;
+            kinds |= cell->fell_back ? 1U << TV_TEXT : 0;
+            g_hash_table_insert(odd_kinds, column, GUINT_TO_POINTER(kinds));
         }
     }
 }

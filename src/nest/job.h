@@ -17,6 +17,7 @@ typedef struct {
     TvLabel micros_label;
     atomic_bool fell_back; /* some value had to be stored as text */
     _Atomic uint64_t misfits;
+    atomic_uint misfit_kinds; /* a bit for each */
 } TvCell;
 
 /* A node of the layout, prepared for one format, with the rows that are in memory. */

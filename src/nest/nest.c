@@ -79,6 +79,7 @@ static bool write_collection(TvJob *job, Tables *tables, TvNestCounts *counts, G
         !write_rows(job, &tables->inputs, error) || !tv_root_ids_finish(job, error) ||
         (job->begun && !job->sink->end(job->sink, error)))
         return false;
+    tv_audit_add_odd_kinds(job, counts->odd_kinds);
     unsigned position = 0;
     g_ptr_array_find(job->layout->collections, job->collection, &position);
     g_array_index(counts->collections, TvCollectionCount, position) =
@@ -143,6 +144,7 @@ bool tv_nest(const TvLayout *layout, TvSink *sink, TvContext *context, TvNestCou
     tv_nest_counts_clear(counts);
     counts->collections = g_array_new(FALSE, TRUE, sizeof(TvCollectionCount));
     counts->tables = g_array_new(FALSE, TRUE, sizeof(TvTableCount));
+    counts->odd_kinds = g_hash_table_new(NULL, NULL);
     g_array_set_size(counts->collections, layout->collections->len);
     for (unsigned i = 0; i < layout->collections->len; i++) {
         const TvCollection *collection = layout->collections->pdata[i];
@@ -159,4 +161,5 @@ void tv_nest_counts_clear(TvNestCounts *counts)
 {
     g_clear_pointer(&counts->collections, g_array_unref);
     g_clear_pointer(&counts->tables, g_array_unref);
+    g_clear_pointer(&counts->odd_kinds, g_hash_table_unref);
 }

@@ -19,6 +19,9 @@ typedef struct {
 typedef struct {
     GArray *collections; /* TvCollectionCount, for each of the layout's collections */
     GArray *tables;      /* TvTableCount, for each home */
+    /* From a column of a node's `rows` (const TvColumn *) to a mask, with the bit 1 << kind for
+     * each kind that was written in place of the column's own. */
+    GHashTable *odd_kinds;
 } TvNestCounts;
 
 void tv_nest_counts_clear(TvNestCounts *counts);

@@ -72,3 +72,5 @@ void tv_help_places(TvReport *report);
 
 extern const TvCommand tv_help_command;
 extern const TvCommand tv_inspect_command;
+extern const TvCommand tv_init_command;
+extern const TvCommand tv_migrate_command;

@@ -11,6 +11,9 @@ enum { TV_MANIFEST_VERSION = 1 };
 json_t *tv_manifest_new(const TvSession *session, const TvLayout *layout,
                         const TvLayoutOptions *options, const TvNestCounts *counts);
 
+/* What the manifest says of a collection: its nodes, with their names, types and homes. */
+json_t *tv_manifest_nodes(const TvCollection *collection);
+
 /* In place of `tv_session_open`: opens the session's sources with the keys, links, types and
  * options that the migration used. A lone source takes the name that it had then. */
 bool tv_manifest_open_sources(const json_t *manifest, TvSession *session, GError **error);

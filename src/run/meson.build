@@ -5,5 +5,12 @@ sources += files(
   'declarations.c',
   'help.c',
   'inspect.c',
+  'init.c',
+  'manifest.c',
+  'manifest_layout.c',
+  'manifest_sources.c',
+  'migrate.c',
+  'migrate_counts.c',
+  'migrate_plan.c',
   'session.c',
 )

@@ -1,0 +1,1 @@
+sources += files('default_schema.c')

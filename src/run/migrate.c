@@ -1,0 +1,252 @@
+/* transvase migrate: choose a schema, nest into a staging area, perhaps verify it, and swap. */
+#include "base/text.h"
+#include "connect/target.h"
+#include "design/default_schema.h"
+#include "format/json_schema.h"
+#include "run/manifest.h"
+#include "run/migrate_report.h"
+#include "sql/derive.h"
+#include "verify/verify.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+    const TvCall *call;
+    TvPlace *place; /* NULL only in a dry run */
+    TvLayoutOptions options;
+    GPtrArray *skip;
+    TvLayout *layout; /* it outlives the target, which may still use it as it is freed */
+    TvTarget *target;
+    TvReport *report;
+    int64_t started;
+} Migration;
+
+static void migration_clear(Migration *migration)
+{
+    g_clear_pointer(&migration->target, tv_target_free);
+    g_clear_pointer(&migration->layout, tv_layout_free);
+    g_clear_pointer(&migration->place, tv_place_free);
+    g_clear_pointer(&migration->skip, g_ptr_array_unref);
+    g_clear_pointer(&migration->report, tv_report_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Migration, migration_clear)
+
+static bool choose_place(Migration *migration, const TvProject *project, GError **error)
+{
+    const char *argument = tv_call_argument(migration->call, 1);
+    const char *option = tv_call_option(migration->call, "to");
+    if (argument != NULL && option != NULL)
+        return tv_fail(error, TV_ERROR_INPUT, "give either TARGET or --to, not both");
+    if (argument != NULL || option != NULL) {
+        migration->place = tv_place_new(argument ? argument : option, NULL, error);
+    } else if (project->migrate.to.text != NULL) {
+        migration->place = tv_project_place(project, project->migrate.to, error);
+    } else if (tv_call_flag(migration->call, "dry-run")) {
+        return true;
+    } else {
+        tv_fail(error, TV_ERROR_INPUT, "there is no target to migrate to");
+        return tv_error_hint(error, project->path ? "add --to out/, or \"to:\" under \"migrate:\""
+                                                  : "write it after the source: out/, for example");
+    }
+    return migration->place != NULL;
+}
+
+static bool choose_format(Migration *migration, const TvProject *project, GError **error)
+{
+    const TvPlace folder = {.kind = TV_PLACE_FILES, .text = ".", .shown = "."};
+    const TvPlace *place = migration->place ? migration->place : &folder;
+    const char *asked = tv_call_option(migration->call, "format");
+    /* The project's format is for folders, and does not stand in the way of --to a server. */
+    if (asked == NULL && place->kind == TV_PLACE_FILES)
+        asked = project->migrate.format.text;
+    return tv_target_format(place, asked, &migration->options.format, error);
+}
+
+static bool read_options(Migration *migration, const TvMigrateSection *section, GError **error)
+{
+    static const char *const fates[] = {"keep", "drop", NULL};
+    const TvCall *call = migration->call;
+    int misfits = (int)section->misfits;
+    int rest = section->drop_rest;
+    int unattached = section->drop_unattached;
+    if (!tv_call_choice(call, "misfits", tv_project_misfits, &misfits, error) ||
+        !tv_call_choice(call, "rest", fates, &rest, error) ||
+        !tv_call_choice(call, "unattached", fates, &unattached, error))
+        return false;
+    migration->skip = g_ptr_array_new();
+    for (char **pattern = section->skip; pattern != NULL && *pattern != NULL; pattern++)
+        g_ptr_array_add(migration->skip, *pattern);
+    for (const char *const *pattern = tv_call_values(call, "skip"); *pattern != NULL; pattern++)
+        g_ptr_array_add(migration->skip, (void *)*pattern);
+    g_ptr_array_add(migration->skip, NULL);
+    migration->options = (TvLayoutOptions){
+        .misfits = (TvMisfits)misfits,
+        .drop_rest = rest,
+        .drop_unattached = unattached,
+        .skip = (const char *const *)migration->skip->pdata,
+    };
+    return true;
+}
+
+static bool is_same_file(const char *left, const char *right)
+{
+    struct stat one;
+    struct stat other;
+    return stat(left, &one) == 0 && stat(right, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+/* The documents would become tables of the source, and with --replace take its files' places. */
+static bool check_apart(const TvPlace *target, const TvProject *project, GError **error)
+{
+    for (unsigned i = 0; target && target->kind == TV_PLACE_FILES && i < project->sources->len;
+         i++) {
+        const TvProjectSource *source = project->sources->pdata[i];
+        g_autoptr(TvPlace) place = tv_project_place(project, source->place, error);
+        if (place == NULL)
+            return false;
+        g_autofree char *folder = g_str_has_suffix(place->text, ".jsonl")
+                                      ? g_path_get_dirname(place->text)
+                                      : g_strdup(place->text);
+        if (place->kind == TV_PLACE_FILES && is_same_file(folder, target->text)) {
+            tv_fail(error, TV_ERROR_INPUT, "the target \"%s\" is the source's own folder",
+                    target->shown);
+            return tv_error_hint(error, "migrate to another folder");
+        }
+    }
+    return true;
+}
+
+/* The user's schema where there is one, and otherwise a designed one. */
+static TvLayout *lay_out(const Migration *migration, TvSession *session, GError **error)
+{
+    const TvProject *project = session->project;
+    const char *name = tv_call_option(migration->call, "schema");
+    g_autoptr(TvSchema) designed = NULL;
+    const TvSchema *schema = NULL;
+    if (name != NULL || project->migrate.schema.text != NULL || project->schemas->len > 0)
+        schema = tv_project_find_schema(project, name, error);
+    else
+        schema = designed =
+            tv_default_schema(session->catalog, migration->options.skip, session->context, error);
+    return schema ? tv_layout_new(schema, session->catalog, &migration->options, error) : NULL;
+}
+
+static bool open_target(Migration *migration, const TvSession *session, GError **error)
+{
+    TvTargetSpec spec = {
+        .place = migration->place,
+        .mode = TV_TARGET_WRITE,
+        .replace = tv_call_flag(migration->call, "replace"),
+        .validators =
+            tv_call_flag(migration->call, "validator") || session->project->migrate.validator,
+    };
+    if (migration->target == NULL)
+        migration->target = tv_target_open(&spec, session->context, error);
+    return migration->target != NULL;
+}
+
+static bool commit(const Migration *migration, const TvSession *session, const TvNestCounts *counts,
+                   GError **error)
+{
+    const TvLayout *layout = migration->layout;
+    g_autoptr(json_t) manifest = tv_manifest_new(session, layout, &migration->options, counts);
+    g_autoptr(json_t) schemas = layout->format == TV_FORMAT_COLUMNS ? NULL : json_object();
+    for (unsigned i = 0; schemas != NULL && i < layout->collections->len; i++) {
+        const TvCollection *collection = layout->collections->pdata[i];
+        json_object_set_new(schemas, collection->name,
+                            tv_json_schema_new(layout, collection, counts->odd_kinds));
+    }
+    return tv_target_commit(migration->target, manifest, schemas, error);
+}
+
+static void summarize(const Migration *migration, const TvNestCounts *counts)
+{
+    uint64_t rows = 0;
+    for (unsigned i = 0; i < counts->tables->len; i++)
+        rows += g_array_index(counts->tables, TvTableCount, i).read;
+    g_autofree char *count = tv_text_count(rows);
+    double seconds = (double)(g_get_monotonic_time() - migration->started) / G_USEC_PER_SEC;
+    tv_report_text(migration->report, "Migrated %s row%s to %s (%s) in %.2f s.", count,
+                   rows == 1 ? "" : "s", migration->place->shown,
+                   tv_format_name(migration->layout->format), seconds);
+    migration->report->is_summary = true;
+}
+
+static bool pour(Migration *migration, TvSession *session, GError **error)
+{
+    const TvLayout *layout = migration->layout;
+    TvSink *sink = tv_target_stage(migration->target, layout, error);
+    g_auto(TvNestCounts) counts = {0};
+    if (sink == NULL || !tv_nest(layout, sink, session->context, &counts, error))
+        return false;
+    if (!commit(migration, session, &counts, error))
+        return false;
+    tv_report_counts(migration->report, layout, &counts, session->context);
+    summarize(migration, &counts);
+    return true;
+}
+
+static bool attempt(TvSession *session, void *data, GError **error)
+{
+    Migration *migration = data;
+    TvLayout *layout = lay_out(migration, session, error);
+    if (layout == NULL)
+        return false;
+    /* The target lets go of an abandoned layout only when it stages the new one. */
+    g_autoptr(TvLayout) abandoned = migration->layout;
+    migration->layout = layout;
+    for (unsigned i = 0; i < layout->notes->len; i++)
+        tv_context_note(session->context, "%s", (const char *)layout->notes->pdata[i]);
+    if (layout->collections->len == 0)
+        return tv_fail(error, TV_ERROR_INPUT, "there are no tables to migrate");
+    if (!tv_call_flag(migration->call, "dry-run"))
+        return open_target(migration, session, error) && pour(migration, session, error);
+    tv_report_plan(migration->report, layout);
+    return true;
+}
+
+static TvReport *migrate(const TvCall *call, GError **error)
+{
+    g_autoptr(TvSession) session = tv_session_new(call, tv_call_argument(call, 0), error);
+    if (session == NULL)
+        return NULL;
+    g_auto(Migration)
+        migration = {call, .report = tv_report_new(), .started = g_get_monotonic_time()};
+    const TvProject *project = session->project;
+    if (!read_options(&migration, &project->migrate, error) ||
+        !choose_place(&migration, project, error) || !choose_format(&migration, project, error) ||
+        !check_apart(migration.place, project, error) || !tv_session_open(session, NULL, error) ||
+        !tv_session_run(session, attempt, &migration, error))
+        return NULL;
+    return g_steal_pointer(&migration.report);
+}
+
+static const TvOption options[] = {
+    {"schema", "NAME", "the project's schema to use"},
+    {"to", "TARGET", "a folder, mongodb://... or hbase+http://..."},
+    {"format", "F", "for a folder: jsonl (default), ejson, bson or columns"},
+    {"replace", NULL, "replace what an earlier run wrote, and names in the way"},
+    {"dry-run", NULL, "print the plan, and write nothing"},
+    {"validator", NULL, "make each $jsonSchema its collection's validator"},
+    {"misfits", "WHAT", "values of the wrong type: keep (default), null or error"},
+    {"rest", "WHAT", "tables that no tree holds: keep (default) or drop"},
+    {"unattached", "WHAT", "rows that no document holds: keep (default) or drop"},
+    {"skip", "PATTERN", "leave out these tables, such as 'tmp_*'", .repeats = true},
+    {0},
+};
+
+const TvCommand tv_migrate_command = {
+    .name = "migrate",
+    .summary = "turn tables into nested documents or column families",
+    .usage = "[SOURCE TARGET]",
+    .description =
+        "With SOURCE and TARGET it designs the documents itself; otherwise it follows the\n"
+        "project file. The new data is staged, and swapped in only when it is whole.",
+    .example = "transvase migrate shop.db out/\n"
+               "transvase migrate --to mongodb://localhost/shop --verify",
+    .most_arguments = 2,
+    .options = options,
+    .reads_sources = true,
+    .run = migrate,
+};

@@ -1,6 +1,8 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 bool tv_file_write_at(int file, const void *bytes, size_t size, uint64_t offset, const char *name,
@@ -28,4 +30,15 @@ bool tv_file_read_at(int file, void *bytes, size_t size, uint64_t offset, const 
         done += (size_t)MAX(count, 0);
     }
     return true;
+}
+
+int tv_file_temporary(GError **error)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "transvase-XXXXXX", NULL);
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file < 0)
+        tv_fail_errno(error, "could not create a temporary file in \"%s\"", g_get_tmp_dir());
+    else
+        unlink(path);
+    return file;
 }

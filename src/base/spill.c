@@ -63,22 +63,12 @@ void tv_spill_free(TvSpill *spill)
     g_free(spill);
 }
 
-static void create_file(TvSpillFile *file)
-{
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "transvase-XXXXXX", NULL);
-    file->descriptor = mkostemp(path, O_CLOEXEC);
-    if (file->descriptor < 0)
-        tv_fail_errno(&file->error, "could not create %s", file->name);
-    else
-        unlink(path);
-}
-
 void tv_spill_flush(TvSpill *spill, size_t partition, TvBuffer *block)
 {
     TvSpillFile *file = spill->file;
     g_mutex_lock(&file->lock);
     if (file->descriptor < 0 && file->error == NULL)
-        create_file(file);
+        file->descriptor = tv_file_temporary(&file->error);
     bool healthy = file->error == NULL;
     Block written = {.offset = file->size, .size = block->length};
     file->size += block->length;

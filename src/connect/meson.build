@@ -20,6 +20,7 @@ sources += files(
   'registry.c',
   'retype.c',
 )
+subdir('files')
 subdir('sqlite')
 
 sources += files(

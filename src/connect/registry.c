@@ -1,6 +1,7 @@
 #include "connect/registry.h"
 
 #include "config.h"
+#include "connect/files/files.h"
 #include "connect/postgres/driver.h"
 #include "connect/sqlite/driver.h"
 
@@ -21,6 +22,7 @@ static const Connector connectors[] = {
 };
 
 static const TvDriver *const drivers[G_N_ELEMENTS(connectors)] = {
+    [TV_PLACE_FILES] = &tv_files_driver,
     [TV_PLACE_SQLITE] = &tv_sqlite_driver,
 #if TV_WITH_POSTGRESQL
     [TV_PLACE_POSTGRESQL] = &tv_postgres_driver,

@@ -1,4 +1,11 @@
 sources += files(
+  'csv_convert.c',
+  'csv_dialect.c',
+  'csv_guess.c',
+  'csv_options.c',
+  'csv_spelling.c',
+  'csv_split.c',
+  'utf8.c',
   'bson_write.c',
   'json_nested.c',
   'json_schema.c',

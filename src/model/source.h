@@ -41,6 +41,9 @@ typedef struct {
     /* Where types are guessed from a sample, a scan that meets a miss calls this itself and fails
      * with TV_ERROR_RESTART. It reads `table` whole and makes its types final. Otherwise NULL. */
     bool (*settle_types)(TvSource *source, TvTable *table, GError **error);
+    /* Where types are guessed: gives both ends of each link one type. Call it after adding links.
+     * Otherwise NULL. */
+    void (*match_link_types)(TvSource *source);
     /* Frees the driver's structure, after the tables and the members of TvSource. */
     void (*close)(TvSource *source);
 } TvDriver;

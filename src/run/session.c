@@ -169,6 +169,8 @@ static bool link_sources(TvSession *session, TvSource *const *opened, GError **e
         if (!tv_declare_links(declared, opened[i], session->catalog, error) ||
             (declared->infer_links && !infer_links(session, opened[i], error)))
             return false;
+        if (opened[i]->driver->match_link_types != NULL)
+            opened[i]->driver->match_link_types(opened[i]);
     }
     return true;
 }

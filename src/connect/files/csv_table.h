@@ -1,0 +1,23 @@
+/* A CSV file as a table: its columns and their types. */
+#pragma once
+
+#include "connect/files/csv_rows.h"
+#include "connect/files/file_table.h"
+
+typedef struct {
+    TvFileTable base;
+    TvCsvFile file;
+    TvBuffer sample; /* the first rows, until the types are guessed */
+    TvCsvEvidence *evidence;
+    TvCsvReading *readings;
+} TvCsvTable;
+
+extern const TvFileKind tv_csv_kind;
+
+/* Gives both ends of each link between CSV files one type, where either end is not declared. */
+void tv_csv_match_link_types(TvFilesSource *source);
+/* The error for a column whose reading is in doubt. */
+bool tv_csv_fail_doubt(TvCsvTable *csv, unsigned column, TvCsvDoubt doubt, GError **error);
+
+TvScan *tv_csv_scan(const TvTable *table, void *state, const TvScanRequest *request,
+                    GError **error);

@@ -1,0 +1,9 @@
+sources += files(
+  'csv_rows.c',
+  'csv_scan.c',
+  'csv_table.c',
+  'data_file.c',
+  'ddl.c',
+  'files.c',
+  'schema.c',
+)

@@ -1,0 +1,271 @@
+#include "format/csv_convert.h"
+
+#include "model/digits.h"
+#include "model/value_text.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+bool tv_csv_cell(const TvCsvDialect *dialect, TvCsvField field, bool is_text, TvArena *arena,
+                 TvCsvField *cell)
+{
+    const TvCsvOptions *options = &dialect->options;
+    if (dialect->padded && field.length > 0 && *field.bytes == ' ' &&
+        field.bytes[-1] == options->separator)
+        field = (TvCsvField){field.bytes + 1, field.length - 1};
+    bool quoted = field.length >= 2 && *field.bytes == options->quote &&
+                  field.bytes[field.length - 1] == options->quote;
+    *cell = quoted ? tv_csv_unquote(field, options->quote, arena) : field;
+    if (cell->length == 0)
+        return quoted && (is_text || !dialect->quotes_all);
+    return options->null_text == NULL || (quoted && !dialect->quotes_all) ||
+           strlen(options->null_text) != cell->length ||
+           memcmp(options->null_text, cell->bytes, cell->length) != 0;
+}
+
+static bool suits_reading(const TvCsvNumber *number, const TvCsvReading *reading)
+{
+    if (reading->decimal == 0 && (number->has_fraction || number->grouping == ','))
+        return false;
+    if (reading->declared)
+        return true;
+    bool whole = !number->has_fraction && memchr(number->plain, 'e', number->length) == NULL;
+    return !number->like_code &&
+           (reading->type.kind != TV_INTEGER || (whole && number->grouping != ' '));
+}
+
+static bool read_number(TvCsvField cell, const TvCsvReading *reading, TvArena *arena,
+                        TvValue *value)
+{
+    TvKind kind = reading->type.kind;
+    TvCsvNumber number;
+    TvValue text = tv_bytes(TV_TEXT, cell.bytes, cell.length);
+    if (tv_csv_read_number(cell, reading->decimal == ',' ? ',' : '.', &number)) {
+        if (!suits_reading(&number, reading))
+            return false;
+        text = tv_bytes(TV_TEXT, tv_arena_copy(arena, number.plain, number.length), number.length);
+    } else if (!reading->declared || (reading->decimal == ',' && kind != TV_FLOAT)) {
+        return false;
+    }
+    if (!tv_value_convert(&text, kind, arena, value))
+        return false;
+    if (kind != TV_INTEGER)
+        return true;
+    return (!reading->type.narrow || value->integer == (int32_t)value->integer) &&
+           (reading->declared || value->integer != 0 || *text.bytes != '-');
+}
+
+static bool read_moment(TvCsvField cell, const TvCsvReading *reading, bool order_given,
+                        TvValue *value)
+{
+    TvKind kind = reading->type.kind;
+    TvCsvMoment moment;
+    if (!tv_csv_read_moment(cell, reading->date_order, &moment))
+        return false;
+    if (!reading->declared &&
+        (moment.zoned != (kind == TV_TIMESTAMPTZ) || (kind == TV_DATE && moment.has_clock) ||
+         (moment.short_year && !order_given)))
+        return false;
+    *value = tv_scalar(kind, kind == TV_DATE ? moment.micros / TV_MICROS_A_DAY : moment.micros);
+    return kind != TV_DATE || moment.micros % TV_MICROS_A_DAY == 0;
+}
+
+/* PostgreSQL writes \x00ff, and MySQL 0x00ff. */
+static bool read_hexadecimal(TvCsvField cell, TvArena *arena, TvValue *value)
+{
+    if (cell.length < 2 || cell.length % 2 != 0 || cell.bytes[1] != 'x' ||
+        (*cell.bytes != '\\' && *cell.bytes != '0'))
+        return false;
+    char *bytes = tv_arena_alloc(arena, cell.length / 2);
+    for (size_t i = 2; i < cell.length; i += 2) {
+        int high = g_ascii_xdigit_value(cell.bytes[i]);
+        int low = g_ascii_xdigit_value(cell.bytes[i + 1]);
+        if (high < 0 || low < 0)
+            return false;
+        bytes[i / 2 - 1] = (char)(high << 4 | low);
+    }
+    *value = tv_bytes(TV_BINARY, bytes, cell.length / 2 - 1);
+    return true;
+}
+
+static bool read_typed(const TvCsvDialect *dialect, TvCsvField cell, const TvCsvReading *reading,
+                       TvArena *arena, TvValue *value)
+{
+    TvKind kind = reading->type.kind;
+    if (tv_kind_is_number(kind))
+        return read_number(cell, reading, arena, value);
+    if (tv_kind_is_moment(kind))
+        return read_moment(cell, reading, dialect->options.date_order != TV_ORDER_UNKNOWN, value);
+    if (kind == TV_BINARY && read_hexadecimal(cell, arena, value))
+        return true;
+    TvValue text = tv_bytes(TV_TEXT, cell.bytes, cell.length);
+    /* Unless it is declared, only "true" and "false" are boolean, and no shorter word. */
+    return (reading->declared || cell.length >= 4) && tv_value_convert(&text, kind, arena, value);
+}
+
+/* Any field in any spelling. The loops below come here only for what is not plain. */
+__attribute__((noinline)) static bool read_any(const TvCsvDialect *dialect, TvCsvField field,
+                                               const TvCsvReading *reading, TvArena *arena,
+                                               TvValue *value)
+{
+    bool is_text = reading->type.kind == TV_TEXT;
+    TvCsvField cell;
+    if (!tv_csv_cell(dialect, field, is_text, arena, &cell)) {
+        *value = tv_null();
+        return true;
+    }
+    if (!is_text && read_typed(dialect, tv_csv_trim(cell), reading, arena, value))
+        return true;
+    *value = tv_bytes(TV_TEXT, cell.bytes, cell.length);
+    return is_text && !reading->empty;
+}
+
+typedef bool (*PlainReader)(TvCsvField field, char quote, TvValue *value);
+
+/* Up to eight bytes, each less '0', as the last digits of eight. */
+ALWAYS_INLINE uint64_t load_digits(const char *bytes, size_t length)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return (word ^ TV_EIGHT_ZEROS) << (64 - 8 * length);
+}
+
+/* The high bit of each byte that is above 9. */
+ALWAYS_INLINE uint64_t non_digits(uint64_t digits)
+{
+    return ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+}
+
+ALWAYS_INLINE uint64_t join_digits(uint64_t digits)
+{
+    digits = (digits * (10 * 256 + 1) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits * (100 * 65536 + 1) >> 16) & UINT64_C(0x0000ffff0000ffff);
+    return digits * (UINT64_C(10000) << 32 | 1) >> 32;
+}
+
+ALWAYS_INLINE bool plain_integer(TvCsvField field, G_GNUC_UNUSED char quote, TvValue *value)
+{
+    if (field.length - 1 >= 8)
+        return false;
+    uint64_t digits = load_digits(field.bytes, field.length);
+    *value = tv_integer((int64_t)join_digits(digits));
+    return (non_digits(digits) | ((*field.bytes == '0') & (field.length > 1))) == 0;
+}
+
+/* Negative, or more than eight digits. */
+static bool longer_integer(TvCsvField field, bool narrow, TvValue *value)
+{
+    size_t sign = *field.bytes == '-';
+    *value = tv_integer(0);
+    return field.length > sign && (unsigned)(field.bytes[sign] - '1') < 9 &&
+           tv_read_integer(field.bytes, field.length, &value->integer) &&
+           (!narrow || value->integer == (int32_t)value->integer);
+}
+
+ALWAYS_INLINE bool plain_decimal(TvCsvField field, G_GNUC_UNUSED char quote, TvValue *value)
+{
+    *value = tv_bytes(TV_DECIMAL, field.bytes, field.length);
+    if (field.length - 1 < 8) {
+        uint64_t digits = load_digits(field.bytes, field.length);
+        uint64_t others = non_digits(digits);
+        /* One byte is no digit, it is a point, and it is not the last. */
+        bool pointed = (others & (others - 1)) == 0 && (int64_t)others >= 0 &&
+                       (digits & (others >> 7) * 0xff) == (others >> 7) * ('.' ^ '0');
+        if (pointed & (*field.bytes != '.') & ((*field.bytes != '0') | (field.bytes[1] == '.')))
+            return true;
+    }
+    return tv_is_decimal(field.bytes, field.length);
+}
+
+ALWAYS_INLINE bool plain_date(TvCsvField field, G_GNUC_UNUSED char quote, TvValue *value)
+{
+    uint64_t head = 0;
+    uint16_t tail = 0;
+    memcpy(&head, field.bytes, sizeof head);
+    memcpy(&tail, field.bytes + 8, sizeof tail);
+    uint64_t digits =
+        ((head & 0xffffffff) | (head >> 40 & 0xffff) << 32 | (uint64_t)tail << 48) ^ TV_EIGHT_ZEROS;
+    if (field.length != 10 || (head >> 32 & 0xff0000ff) != 0x2d00002d || non_digits(digits) != 0)
+        return false;
+    uint64_t pairs = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    TvCivilDate date = {(int)((pairs & 0xff) * 100 + (pairs >> 16 & 0xff)),
+                        (int)(pairs >> 32 & 0xff), (int)(pairs >> 48)};
+    /* Looked up, since a branch on the month cannot be predicted. Leap days go the long way. */
+    static const uint8_t month_lengths[100] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    *value = tv_scalar(TV_DATE, tv_days_from_civil(date));
+    return (unsigned)(date.day - 1) < month_lengths[date.month];
+}
+
+ALWAYS_INLINE bool plain_text(TvCsvField field, char quote, TvValue *value)
+{
+    *value = tv_bytes(TV_TEXT, field.bytes, field.length);
+    return (field.length != 0) & (*field.bytes != quote);
+}
+
+ALWAYS_INLINE bool nothing_plain(G_GNUC_UNUSED TvCsvField field, G_GNUC_UNUSED char quote,
+                                 G_GNUC_UNUSED TvValue *value)
+{
+    return false;
+}
+
+/* The second try: NULL, and a plain value in quotes. */
+ALWAYS_INLINE bool nearly_plain(TvCsvField field, char quote, const TvCsvReading *reading,
+                                PlainReader plain, TvValue *value)
+{
+    *value = tv_null();
+    if (field.length == 0)
+        return true;
+    if (plain == plain_text || plain == nothing_plain)
+        return false;
+    if (*field.bytes == quote && field.length > 2) {
+        field = (TvCsvField){field.bytes + 1, field.length - 2};
+        if (plain(field, quote, value))
+            return true;
+    }
+    return plain == plain_integer && longer_integer(field, reading->type.narrow, value);
+}
+
+ALWAYS_INLINE size_t convert_rows(const TvCsvBatch *batch, size_t column, size_t row,
+                                  const TvCsvReading *reading, TvArena *arena, TvValue *values,
+                                  size_t stride, PlainReader plain)
+{
+    const TvCsvBatch local = *batch;
+    char quote = local.dialect->options.quote;
+    for (TvValue *value = values + row * stride; row < local.count; row++, value += stride) {
+        TvCsvField field = tv_csv_batch_field(&local, row, column);
+        if (G_UNLIKELY(!plain(field, quote, value)) &&
+            !nearly_plain(field, quote, reading, plain, value) &&
+            !read_any(local.dialect, field, reading, arena, value))
+            break;
+    }
+    return row;
+}
+
+/* The kind whose plain spelling may be taken at face value, or TV_NULL. */
+static TvKind plain_kind(const TvCsvDialect *dialect, const TvCsvReading *reading)
+{
+    const char *null_text = dialect->options.null_text;
+    TvKind kind = reading->type.kind;
+    if (reading->empty || dialect->padded || (kind == TV_DECIMAL && reading->decimal == ','))
+        return TV_NULL;
+    if (null_text != NULL && (kind == TV_TEXT || g_ascii_isdigit(*null_text) || *null_text == '-'))
+        return TV_NULL;
+    return kind;
+}
+
+size_t tv_csv_convert(const TvCsvBatch *batch, size_t column, size_t first,
+                      const TvCsvReading *reading, TvArena *arena, TvValue *values, size_t stride)
+{
+    switch (plain_kind(batch->dialect, reading)) {
+    case TV_INTEGER:
+        return convert_rows(batch, column, first, reading, arena, values, stride, plain_integer);
+    case TV_DECIMAL:
+        return convert_rows(batch, column, first, reading, arena, values, stride, plain_decimal);
+    case TV_DATE:
+        return convert_rows(batch, column, first, reading, arena, values, stride, plain_date);
+    case TV_TEXT:
+        return convert_rows(batch, column, first, reading, arena, values, stride, plain_text);
+    default:
+        return convert_rows(batch, column, first, reading, arena, values, stride, nothing_plain);
+    }
+}

@@ -264,7 +264,11 @@ const TvColumn *tv_link_compare_as(const TvLink *link, unsigned position)
 {
     const TvColumn *target = &link->target->columns[link->target_columns.at[position]];
     bool one_source = link->table->source != NULL && link->table->source == link->target->source;
-    return one_source && target->collation != NULL ? target : NULL;
+    /* PostgreSQL drops the padding of a char(n) that points to any other text. */
+    bool padded =
+        g_strcmp0(link->table->columns[link->columns.at[position]].collation, "bpchar") == 0 &&
+        target->type.kind == TV_TEXT;
+    return one_source && (target->collation != NULL || padded) ? target : NULL;
 }
 
 TvJoinSide tv_link_side(const TvLink *link, bool points)
@@ -275,10 +279,11 @@ TvJoinSide tv_link_side(const TvLink *link, bool points)
         .convert_to = g_new0(TvKind, columns.count),
         .no_link = points ? no_link_values(link) : NULL,
     };
-    for (unsigned i = 0; points && i < columns.count; i++)
+    /* The target converts too, so that its misfits still meet the values that point to them. */
+    for (unsigned i = 0; i < columns.count; i++)
         if (tv_link_compare_as(link, i) == NULL)
             side.convert_to[i] =
-                conversion(link->table->columns[columns.at[i]].type.kind,
+                conversion(link->table->columns[link->columns.at[i]].type.kind,
                            link->target->columns[link->target_columns.at[i]].type.kind);
     return side;
 }

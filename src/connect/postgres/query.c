@@ -102,7 +102,7 @@ bool tv_postgres_query(TvPostgres *postgres, const char *sql, const TvValue *val
     g_auto(TvPostgresParameters) parameters = {0};
     if (!tv_postgres_parameters_init(&parameters, values, count, error))
         return false;
-    g_autoptr(GMutexLocker) locked = tv_postgres_claim(postgres);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = tv_postgres_claim(postgres);
     if (start(postgres, sql, &parameters, subject, result, error))
         return true;
     tv_postgres_abandon(postgres);

@@ -84,7 +84,7 @@ GMutexLocker *tv_postgres_claim(TvPostgres *postgres)
 
 static bool refill(Rows *rows, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rows->postgres->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rows->postgres->lock);
     receive(rows, TV_BATCH_ROWS, BATCH_BYTES);
     if (rows->failure != NULL) {
         g_propagate_error(error, g_steal_pointer(&rows->failure));

@@ -24,7 +24,7 @@ static TvStream *scan_open(TvScan *base, size_t part, unsigned worker, GError **
             scan->snapshot, worker, scan->table->is_view ? NULL : scan->table->sql_name);
     g_autofree char *select = g_strdup_printf("SELECT %s FROM %s", scan->select_list->str,
                                               (char *)scan->from_clauses->pdata[part]);
-    g_autoptr(GMutexLocker) locked = tv_postgres_claim(scan->readers[worker]);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = tv_postgres_claim(scan->readers[worker]);
     return tv_postgres_copy_rows(scan->readers[worker], select,
                                  &(TvPostgresRowsSpec){scan->types, scan->width, scan->subject},
                                  error);

@@ -3,7 +3,7 @@
 #include "connect/postgres/rows.h"
 #include "sql/quote.h"
 
-enum { MOST_ATTEMPTS = 5 };
+enum { MOST_ATTEMPTS = 5, OLDEST_VERSION = 12 };
 
 struct TvPostgresSnapshot {
     char *url;
@@ -100,6 +100,11 @@ TvPostgresSnapshot *tv_postgres_snapshot_new(const char *url, const char *name, 
     snapshot->readers[0] = tv_postgres_connect(url, NULL, context, error);
     if (snapshot->readers[0] == NULL)
         return NULL;
+    if (PQserverVersion(snapshot->readers[0]->connection) < OLDEST_VERSION * 10000) {
+        tv_fail(error, TV_ERROR_INPUT, "the server is older than PostgreSQL %d", OLDEST_VERSION);
+        tv_error_hint(error, "read it through ODBC");
+        return NULL;
+    }
     for (int attempt = 1;; attempt++) {
         g_autoptr(GError) failure = NULL;
         if (try_taking(snapshot, name, &failure))
@@ -157,7 +162,7 @@ TvPostgres *tv_postgres_snapshot_reader(TvPostgresSnapshot *snapshot, unsigned w
     /* Waiting could mean waiting behind an ALTER TABLE, which is waiting for the holder. */
     g_autofree char *lock = g_strdup_printf(
         "LOCK TABLE %s IN ACCESS SHARE MODE NOWAIT; RELEASE ready; SAVEPOINT ready", table);
-    g_autoptr(GMutexLocker) locked = tv_postgres_claim(reader);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = tv_postgres_claim(reader);
     if (tv_postgres_execute(reader, lock, NULL))
         return reader;
     tv_postgres_abandon(reader);

@@ -121,7 +121,7 @@ static bool describe_indexes(const Describer *describer, TvTable *table, const c
     while (!failed && tv_sqlite_step(row, &failed, error)) {
         TvColumns key = {0};
         if (sqlite3_column_int(row, 1))
-            *key_index = tv_sql_quote_name(TV_DIALECT_SQLITE, text_at(row, 0));
+            *key_index = g_strdup(text_at(row, 0));
         else
             failed = !read_index(describer, table, text_at(row, 0), &key, error);
         if (key.count > 0)
@@ -150,6 +150,27 @@ static const char *unhidden_rowid(const TvTable *table)
     return NULL;
 }
 
+/* A table without rowids is stored in its primary key's index. */
+static bool describe_clustering(const Describer *describer, const TvTable *table, const char *index,
+                                GError **error)
+{
+    TvSqliteTable *stored = table->reader.state;
+    g_autofree char *quoted = tv_sql_quote_name(TV_DIALECT_SQLITE, index);
+    stored->access = g_strconcat("INDEXED BY ", quoted, NULL);
+    g_autoptr(sqlite3_stmt) row =
+        ask(describer,
+            "SELECT cid, upper(coll) FROM pragma_index_xinfo(?) WHERE seqno = 0 AND NOT \"desc\"",
+            index, error);
+    bool failed = row == NULL;
+    if (failed || !tv_sqlite_step(row, &failed, error))
+        return !failed;
+    int column = sqlite3_column_int(row, 0);
+    const char *collation = table->columns[column].collation;
+    if (g_str_equal(text_at(row, 1), collation ? collation : "BINARY"))
+        stored->leading = stored->columns->pdata[column];
+    return true;
+}
+
 static bool describe_plain_table(const Describer *describer, TvTable *table, const char *name,
                                  bool has_rowid, GError **error)
 {
@@ -161,9 +182,11 @@ static bool describe_plain_table(const Describer *describer, TvTable *table, con
     if (table->key.count == 1 && key_index == NULL)
         table->columns[table->key.at[0]].not_null = true;
     table->key_enforced = keeps_key_unique(table);
-    stored->rowid = has_rowid ? unhidden_rowid(table) : NULL;
-    stored->access =
-        has_rowid ? g_strdup("NOT INDEXED") : g_strconcat("INDEXED BY ", key_index, NULL);
+    if (!has_rowid)
+        return describe_clustering(describer, table, key_index, error);
+    stored->has_rowid = true;
+    stored->leading = unhidden_rowid(table);
+    stored->access = g_strdup("NOT INDEXED");
     return true;
 }
 

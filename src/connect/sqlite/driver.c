@@ -58,7 +58,7 @@ static bool sqlite_query(TvSource *source, const char *sql, const TvValue *param
 {
     TvSqliteSnapshot *snapshot = ((Source *)source)->snapshot;
     TvSqliteReader *reader = tv_sqlite_snapshot_reader(snapshot, 0);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&reader->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&reader->lock);
     g_autofree char *subject = g_strdup_printf("a query's rows from %s", source->shown);
     g_autoptr(sqlite3_stmt) statement = prepare_query(reader->database, sql, error);
     if (statement == NULL || !bind_all(statement, parameters, count, error))

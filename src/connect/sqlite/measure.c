@@ -9,8 +9,8 @@ enum { SMALL_SPAN = 16384, PROBES = 32, SAMPLE_ROWS = 64, SAMPLE_BYTES = 1 << 20
 static bool read_rowid_range(sqlite3 *database, const TvTable *table, TvSqliteTable *stored)
 {
     g_autofree char *sql =
-        g_strdup_printf("SELECT (SELECT min(%s) FROM %s), (SELECT max(%s) FROM %s)", stored->rowid,
-                        table->sql_name, stored->rowid, table->sql_name);
+        g_strdup_printf("SELECT (SELECT min(%s) FROM %s), (SELECT max(%s) FROM %s)",
+                        stored->leading, table->sql_name, stored->leading, table->sql_name);
     g_autoptr(sqlite3_stmt) range = tv_sqlite_prepare(database, sql, NULL);
     if (sqlite3_step(range) != SQLITE_ROW)
         return false;
@@ -26,7 +26,7 @@ static void estimate_from_rowids(sqlite3 *database, TvTable *table, TvSqliteTabl
     if (span < SMALL_SPAN)
         return;
     g_autofree char *sql =
-        g_strdup_printf("SELECT 1 FROM %s WHERE %s = ?", table->sql_name, stored->rowid);
+        g_strdup_printf("SELECT 1 FROM %s WHERE %s = ?", table->sql_name, stored->leading);
     g_autoptr(sqlite3_stmt) probe = tv_sqlite_prepare(database, sql, NULL);
     unsigned found = 0;
     for (uint64_t i = 1; probe != NULL && i <= PROBES; i++, sqlite3_reset(probe)) {
@@ -63,9 +63,7 @@ static uint64_t sample_row_size(sqlite3 *database, const TvTable *table)
 
 void tv_sqlite_measure(sqlite3 *database, TvTable *table, TvSqliteTable *stored)
 {
-    if (stored->rowid != NULL && !read_rowid_range(database, table, stored))
-        stored->rowid = NULL;
-    if (stored->rowid != NULL)
+    if (stored->has_rowid && stored->leading != NULL && read_rowid_range(database, table, stored))
         estimate_from_rowids(database, table, stored);
     if (!stored->is_dense) {
         g_autofree char *sql = g_strdup_printf("SELECT count(*) FROM %s", table->sql_name);

@@ -45,7 +45,7 @@ bool tv_sqlite_allow_pushing(sqlite3 *database, GError **error)
 
 static bool fill(Rows *rows, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rows->reader->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rows->reader->lock);
     bool failed = false;
     bool full = false;
     filling = rows->stored == NULL ? rows : NULL;

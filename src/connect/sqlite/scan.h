@@ -1,4 +1,4 @@
-/* Reading a table, in ranges of rowids where it has them. */
+/* Reading a table, in ranges of its rowids or its key. */
 #pragma once
 
 #include "connect/sqlite/snapshot.h"
@@ -8,8 +8,11 @@
 typedef struct {
     TvSqliteSnapshot *snapshot;
     GPtrArray *columns; /* char *, quoted */
-    const char *rowid;  /* a name for it that no column hides; NULL where there is none */
-    char *access;       /* the clause that fixes the order of rows; NULL for views and modules */
+    /* The rowid or the column by which rows are stored in rising order; NULL where SQL has no name
+     * for one. Not owned. */
+    const char *leading;
+    bool has_rowid;
+    char *access; /* the clause that fixes the order of rows; NULL for views and modules */
     int64_t first_rowid;
     int64_t last_rowid;
     bool is_dense; /* most rowids between those two are in use */

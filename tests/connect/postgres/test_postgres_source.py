@@ -2,8 +2,10 @@
 
 import contextlib
 import decimal
+import os
 import random
 import socket
+import tempfile
 import threading
 import time
 
@@ -11,6 +13,7 @@ import psycopg2
 import pytest
 
 import servers
+import support
 from connect.probe import DriverError, Probe
 
 VALUES = [
@@ -282,3 +285,38 @@ def test_failures_to_connect_name_the_cause_and_not_the_password(postgres):
                 Probe(url)
             assert failure.value.code == code
             assert "s3cret" not in str(failure.value)
+
+
+class TlsPostgres(servers.Postgres):
+    """Admits only encrypted connections."""
+
+    def prepare(self, data, identity):
+        command = super().prepare(data, identity)
+        certify(data / "server", **identity)
+        (data / "pg_hba.conf").write_text(f"hostssl all all {servers.HOST}/32 trust\n")
+        return [*command, "--ssl=on"]
+
+
+def certify(stem, **identity):
+    servers.run_quietly(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                         "ec_paramgen_curve:prime256v1", "-nodes", "-subj", f"/CN={servers.HOST}",
+                         "-keyout", f"{stem}.key", "-out", f"{stem}.crt"], **identity)
+
+
+def test_tls_options_reach_the_server(tmp_path):
+    support.tool("initdb")
+    certify(tmp_path / "stranger")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        try:
+            server = TlsPostgres(folder)
+            url = server.url("postgres") + "?sslmode="
+            with Probe(f"{url}verify-full&sslrootcert={server.folder}/data/server.crt") as source:
+                assert source.query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()") == [
+                    ["boolean:true"]]
+            with pytest.raises(DriverError, match="certificate verify failed"):
+                Probe(f"{url}verify-full&sslrootcert={tmp_path}/stranger.crt")
+            with pytest.raises(DriverError, match="no encryption"):
+                Probe(f"{url}disable")
+        finally:
+            TlsPostgres.stop(folder)

@@ -21,7 +21,8 @@ VALUES = [
     ("TINYINT", "bigint", {"5000000000": "integer:5000000000"}),
     ("UNSIGNED BIG INT", "bigint", {"1": "integer:1"}),
     ("BIGINT UNSIGNED", "bigint", {"1": "integer:1"}),
-    ("NUMERIC(12,2)", "decimal(12,2)", {"2.0": "decimal:2", "0.1 + 0.2": "decimal:0.30000000000000004",
+    ("NUMERIC(12,2)", "decimal(12,2)", {"2.0": "decimal:2",
+                                        "0.1 + 0.2": "decimal:0.30000000000000004",
                                         "1e-7": "decimal:0.0000001", "9e999": "float:Infinity",
                                         "'free'": "text:free"}),
     ("DOUBLE", "float", {"2": "float:2.0", "-9e999": "float:-Infinity"}),
@@ -83,6 +84,21 @@ def test_parts_are_even_whatever_the_rowids(transvase, rowid):
         assert source.tables["t"]["rows"] == 40000
     assert [len(part) for part in parts] == [16384, 16384, 7232]
     assert sum(parts, []) == [[f"integer:{n + 1}"] for n in range(40000)]
+
+
+@pytest.mark.parametrize("column, key, splits", [
+    ("k", "k, n", True), ("k TEXT COLLATE NOCASE", "k, n DESC", True), ("k", "k DESC, n", False),
+    ("k", "k COLLATE NOCASE, n", False)])
+def test_tables_without_rowids_come_in_key_order(transvase, column, key, splits):
+    path = transvase.sqlite(f"""
+        CREATE TABLE t ({column}, n INT UNIQUE, PRIMARY KEY ({key})) WITHOUT ROWID;
+        {series(36000)} INSERT INTO t SELECT CASE i % 4 WHEN 0 THEN i % 7 WHEN 1 THEN 'a' || i % 9
+            WHEN 2 THEN 'A' || i % 9 ELSE CAST(i AS BLOB) END, i FROM g""")
+    with Probe(path) as source:
+        parts = source.parts("t", "n")
+    assert (len(parts) > 1) == splits
+    assert sum(parts, []) == [
+        [f"integer:{n}"] for n, in transvase.query(f"SELECT n FROM t ORDER BY {key}")]
 
 
 def test_unusual_tables(transvase):

@@ -3,6 +3,7 @@
 /* In the order of the help. */
 const TvCommand *const tv_commands[] = {
     &tv_migrate_command,
+    &tv_verify_command,
     &tv_inspect_command,
     &tv_init_command,
     &tv_help_command,

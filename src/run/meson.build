@@ -13,4 +13,5 @@ sources += files(
   'migrate_counts.c',
   'migrate_plan.c',
   'session.c',
+  'verify.c',
 )

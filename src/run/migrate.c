@@ -31,23 +31,11 @@ static void migration_clear(Migration *migration)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Migration, migration_clear)
 
-static bool choose_place(Migration *migration, const TvProject *project, GError **error)
+static bool choose_place(Migration *migration, const TvSession *session, GError **error)
 {
-    const char *argument = tv_call_argument(migration->call, 1);
-    const char *option = tv_call_option(migration->call, "to");
-    if (argument != NULL && option != NULL)
-        return tv_fail(error, TV_ERROR_INPUT, "give either TARGET or --to, not both");
-    if (argument != NULL || option != NULL) {
-        migration->place = tv_place_new(argument ? argument : option, NULL, error);
-    } else if (project->migrate.to.text != NULL) {
-        migration->place = tv_project_place(project, project->migrate.to, error);
-    } else if (tv_call_flag(migration->call, "dry-run")) {
+    if (tv_call_flag(migration->call, "dry-run") && !tv_session_has_target(session))
         return true;
-    } else {
-        tv_fail(error, TV_ERROR_INPUT, "there is no target to migrate to");
-        return tv_error_hint(error, project->path ? "add --to out/, or \"to:\" under \"migrate:\""
-                                                  : "write it after the source: out/, for example");
-    }
+    migration->place = tv_session_target(session, error);
     return migration->place != NULL;
 }
 
@@ -215,7 +203,7 @@ static TvReport *migrate(const TvCall *call, GError **error)
         migration = {call, .report = tv_report_new(), .started = g_get_monotonic_time()};
     const TvProject *project = session->project;
     if (!read_options(&migration, &project->migrate, error) ||
-        !choose_place(&migration, project, error) || !choose_format(&migration, project, error) ||
+        !choose_place(&migration, session, error) || !choose_format(&migration, project, error) ||
         !check_apart(migration.place, project, error) || !tv_session_open(session, NULL, error) ||
         !tv_session_run(session, attempt, &migration, error))
         return NULL;

@@ -206,3 +206,28 @@ bool tv_session_run(TvSession *session, TvWork work, void *data, GError **error)
         g_ptr_array_set_size(notes, (int)earlier_notes);
     }
 }
+
+bool tv_session_has_target(const TvSession *session)
+{
+    return tv_call_argument(session->call, 1) != NULL ||
+           tv_call_option(session->call, "to") != NULL || session->project->migrate.to.text != NULL;
+}
+
+TvPlace *tv_session_target(const TvSession *session, GError **error)
+{
+    const TvProject *project = session->project;
+    const char *argument = tv_call_argument(session->call, 1);
+    const char *option = tv_call_option(session->call, "to");
+    if (argument != NULL && option != NULL) {
+        tv_fail(error, TV_ERROR_INPUT, "give either TARGET or --to, not both");
+        return NULL;
+    }
+    if (argument != NULL || option != NULL)
+        return tv_place_new(argument ? argument : option, NULL, error);
+    if (project->migrate.to.text != NULL)
+        return tv_project_place(project, project->migrate.to, error);
+    tv_fail(error, TV_ERROR_INPUT, "no target is given");
+    tv_error_hint(error, project->path ? "add --to out/, or \"to:\" under \"migrate:\""
+                                       : "write it after the source: out/, for example");
+    return NULL;
+}

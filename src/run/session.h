@@ -26,6 +26,10 @@ bool tv_session_open(TvSession *session, const char *const *tables, GError **err
 /* `tv_session_new`, then `tv_session_open` for every source. */
 TvSession *tv_session_start(const TvCall *call, const char *source, GError **error);
 
+/* The place that the call's second argument or --to names, or else the project's `migrate.to`. */
+TvPlace *tv_session_target(const TvSession *session, GError **error);
+bool tv_session_has_target(const TvSession *session);
+
 typedef bool (*TvWork)(TvSession *session, void *data, GError **error);
 
 /* Calls `work` again for as long as it fails with TV_ERROR_RESTART. Notes of an abandoned attempt

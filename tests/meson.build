@@ -1,6 +1,10 @@
 # Each is FOLDER/test_NAME.c, a GLib test program, built as tests/FOLDER-NAME.
 unit_tests = [
+  'base/report',
+  'connect/place',
   'model/value_text',
+  'project/edit',
+  'run/api',
 ]
 
 fs = import('fs')

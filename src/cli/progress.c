@@ -23,7 +23,8 @@ static void append_pace(GString *text, const TransvaseProgress *progress)
     g_string_append_printf(text, ": %s rows, %s/s", rows, each_second);
     if (progress->total_rows <= progress->rows)
         return;
-    unsigned long left = (unsigned long)((double)(progress->total_rows - progress->rows) / rate) + 1;
+    unsigned long left =
+        (unsigned long)((double)(progress->total_rows - progress->rows) / rate) + 1;
     g_string_append_printf(text, ", %lu:%02lu left", left / 60, left % 60);
 }
 

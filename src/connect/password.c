@@ -50,7 +50,8 @@ GArray *tv_passwords_find(const char *text)
 {
     GArray *spans = g_array_new(FALSE, FALSE, sizeof(TvSpan));
     if (g_ascii_strncasecmp(text, "odbc:", 5) == 0 || strstr(text, "://") == NULL) {
-        find_named(text, 0, "(?<=^|[;: ])" SECRET_NAME "((?:\\{(?:[^}]|\\}\\})*+|[^;])[^;]*)", spans);
+        find_named(text, 0, "(?<=^|[;: ])" SECRET_NAME "((?:\\{(?:[^}]|\\}\\})*+|[^;])[^;]*)",
+                   spans);
         return spans;
     }
     TvSpan login = {0};
@@ -62,7 +63,8 @@ GArray *tv_passwords_find(const char *text)
     }
     /* An & that no "name=" follows is taken to be in the password. */
     find_named(text, login.end,
-               "[?&;](?:" SECRET_NAME "|authMechanismProperties=)((?:[^&]|&(?![\\w.-]+=))++)", spans);
+               "[?&;](?:" SECRET_NAME "|authMechanismProperties=)((?:[^&]|&(?![\\w.-]+=))++)",
+               spans);
     return spans;
 }
 

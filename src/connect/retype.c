@@ -25,8 +25,9 @@ static bool holds_json(const TvValue *value)
 {
     if (value->kind != TV_TEXT)
         return false;
-    g_autoptr(json_t) json = json_loadb(
-        value->bytes, value->length, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+    g_autoptr(json_t) json =
+        json_loadb(value->bytes, value->length,
+                   JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
     return json != NULL;
 }
 
@@ -62,7 +63,8 @@ static void stream_free(TvStream *base)
 static TvStream *scan_open(TvScan *base, size_t part, unsigned worker, GError **error)
 {
     Scan *scan = (Scan *)base;
-    Stream stream = {{stream_next, stream_free}, scan->inner->open(scan->inner, part, worker, error),
+    Stream stream = {{stream_next, stream_free},
+                     scan->inner->open(scan->inner, part, worker, error),
                      scan->kinds};
     return stream.inner != NULL ? g_memdup2(&stream, sizeof stream) : NULL;
 }

@@ -108,8 +108,8 @@ bool tv_yaml_boolean(const TvYaml *node, bool *truth, GError **error)
 bool tv_yaml_integer(const TvYaml *node, int64_t least, int64_t most, int64_t *integer,
                      GError **error)
 {
-    if (node == NULL ||
-        (node->text != NULL && g_ascii_string_to_signed(node->text, 10, least, most, integer, NULL)))
+    if (node == NULL || (node->text != NULL &&
+                         g_ascii_string_to_signed(node->text, 10, least, most, integer, NULL)))
         return true;
     g_autofree char *wanted = g_strdup_printf(
         "a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT, least, most);

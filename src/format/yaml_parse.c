@@ -88,7 +88,8 @@ static bool count_node(Parser *parser, const char *text, unsigned depth, GError 
         return tv_fail_at(error, at, "the file is nested deeper than the limit of %d levels",
                           TV_MOST_YAML_DEPTH);
     return parser->nodes <= TV_MOST_YAML_NODES ||
-           tv_fail_at(error, at, "with its aliases written out, the file is over the limit of %d values",
+           tv_fail_at(error, at,
+                      "with its aliases written out, the file is over the limit of %d values",
                       TV_MOST_YAML_NODES);
 }
 
@@ -97,8 +98,11 @@ static TvYaml *borrow(Parser *parser, const TvYaml *node, unsigned depth, GError
     if (!count_node(parser, node->text, depth, error))
         return NULL;
     g_autoptr(TvYaml) copy = g_new(TvYaml, 1);
-    *copy = (TvYaml){.kind = node->kind, .at = node->at, .text = g_strdup(node->text),
-                     .is_plain = node->is_plain, .is_borrowed = true};
+    *copy = (TvYaml){.kind = node->kind,
+                     .at = node->at,
+                     .text = g_strdup(node->text),
+                     .is_plain = node->is_plain,
+                     .is_borrowed = true};
     if (node->key != NULL && (copy->key = borrow(parser, node->key, depth, error)) == NULL)
         return NULL;
     for (unsigned i = 0; i < node->count; i++) {

@@ -34,7 +34,7 @@ static bool count_batch(void *data, TvBatch *batch, G_GNUC_UNUSED size_t part,
 {
     TableCount *count = data;
     uint64_t bytes = row_bytes(batch->values, batch->rows * batch->width);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&count->lock);
+    g_mutex_lock(&count->lock);
     count->measure->rows += batch->rows;
     count->measure->bytes += bytes;
     for (size_t column = 0; column < batch->width; column++) {
@@ -47,6 +47,7 @@ static bool count_batch(void *data, TvBatch *batch, G_GNUC_UNUSED size_t part,
         }
         count->measure->columns[column] = found;
     }
+    g_mutex_unlock(&count->lock);
     return true;
 }
 

@@ -1,8 +1,1 @@
-sources += files(
-  'infer.c',
-  'infer_key.c',
-  'infer_link.c',
-  'measure.c',
-  'naming.c',
-  'tally.c',
-)
+sources += files('infer.c', 'infer_key.c', 'infer_link.c', 'measure.c', 'naming.c', 'tally.c', )

@@ -6,15 +6,28 @@ enum { SHORTEST_ABBREVIATION = 3, LONGEST_ABBREVIATION = 4 };
 static const char *const marks[] = {"id", "key", "code", "cd",   "no",   "nr",  "num", "number",
                                     "pk", "fk",  "sk",   "uuid", "guid", "ref", NULL};
 
+static bool is_in_word(char byte)
+{
+    return g_ascii_isalnum(byte) || (unsigned char)byte >= 0x80;
+}
+
+/* As before the "I" of "OrderID", and before the "C" of "IDCustomer". */
+static bool starts_word(const char *at)
+{
+    return g_ascii_isupper(at[0]) && (!g_ascii_isupper(at[-1]) || g_ascii_islower(at[1]));
+}
+
 static GPtrArray *split_words(const char *name)
 {
-    g_auto(GStrv) parts = g_regex_split_simple(
-        "[^A-Za-z0-9\\x80-\\xff]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", name,
-        G_REGEX_RAW, 0);
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    for (GStrv part = parts; *part != NULL; part++)
-        if (**part != '\0')
-            g_ptr_array_add(words, g_ascii_strdown(*part, -1));
+    for (const char *end = name; *end != '\0';) {
+        const char *start = end++;
+        if (!is_in_word(*start))
+            continue;
+        while (is_in_word(*end) && !starts_word(end))
+            end++;
+        g_ptr_array_add(words, g_ascii_strdown(start, end - start));
+    }
     return words;
 }
 

@@ -32,7 +32,8 @@ static Splice add_in_brackets(const TvYaml *map, const json_t *entry)
     g_autofree char *written = write_entry(entry, true, 0);
     for (unsigned i = map->count; i-- > 0;)
         if (!map->items[i]->key->is_borrowed)
-            return (Splice){map->items[i]->end, map->items[i]->end, g_strconcat(", ", written, NULL)};
+            return (Splice){map->items[i]->end, map->items[i]->end,
+                            g_strconcat(", ", written, NULL)};
     return (Splice){map->end - 1, map->end - 1, g_strconcat(map->count ? ", " : "", written, NULL)};
 }
 
@@ -101,6 +102,7 @@ bool tv_project_save(const char *path, const char *text, GError **error)
 bool tv_project_edit(const char *path, const char *const *keys, const json_t *value, GError **error)
 {
     g_autoptr(GString) text = tv_project_read_text(path, error);
-    g_autofree char *edited = text ? tv_project_edit_text(text->str, path, keys, value, error) : NULL;
+    g_autofree char *edited =
+        text ? tv_project_edit_text(text->str, path, keys, value, error) : NULL;
     return edited != NULL && tv_project_save(path, edited, error);
 }

@@ -42,8 +42,9 @@ static bool read_version(const TvYaml *document, GError **error)
         return false;
     if (version == TV_PROJECT_VERSION)
         return true;
-    tv_fail_at(error, node->at, "the project file is of version %s, and this program reads version %d",
-               node->text, TV_PROJECT_VERSION);
+    tv_fail_at(error, node->at,
+               "the project file is of version %s, and this program reads version %d", node->text,
+               TV_PROJECT_VERSION);
     return tv_error_hint(error, "use a newer Transvase");
 }
 
@@ -153,7 +154,8 @@ static gboolean join_surrogates(const GMatchInfo *match, GString *out, G_GNUC_UN
     g_autofree char *pair = g_match_info_fetch(match, 0);
     g_autofree char *quoted = g_strdup_printf("\"%s\"", pair);
     g_autoptr(json_t) character = json_loads(quoted, JSON_DECODE_ANY, NULL);
-    g_string_append(out, character != NULL && pair[1] != '\\' ? json_string_value(character) : pair);
+    g_string_append(out,
+                    character != NULL && pair[1] != '\\' ? json_string_value(character) : pair);
     return FALSE;
 }
 

@@ -46,7 +46,8 @@ TransvaseRun *transvase_run_new(const char *const *words)
     int64_t threads = 0;
     uint64_t memory = 0;
     run->call = tv_call_parse(words, &run->error);
-    run->wants_json = run->call ? tv_call_flag(run->call, "json") : g_strv_contains(words, "--json");
+    run->wants_json =
+        run->call ? tv_call_flag(run->call, "json") : g_strv_contains(words, "--json");
     if (run->call != NULL)
         read_limits(run->call, &threads, &memory, &run->error);
     run->context = tv_context_new((unsigned)threads, memory);

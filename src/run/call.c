@@ -66,7 +66,8 @@ static bool is_option(const char *word)
 }
 
 /* `attached` is the value in "--name=value" or "-nvalue", or NULL. */
-static const TvOption *find_option(const GPtrArray *options, const char *word, const char **attached)
+static const TvOption *find_option(const GPtrArray *options, const char *word,
+                                   const char **attached)
 {
     size_t length = word[1] == '-' ? strcspn(word, "=") : 2;
     *attached = word[length] == '\0' ? NULL : word + length + (word[length] == '=');

@@ -14,7 +14,8 @@ static bool declare_type(const TvPair *pair, const TvSource *source, GError **er
     TvType type = {0};
     tv_type_parse(pair->value.text, &type);
     g_autoptr(GError) first = NULL;
-    for (const char *dot = strrchr(name, '.'); dot != NULL; dot = g_strrstr_len(name, dot - name, ".")) {
+    for (const char *dot = strrchr(name, '.'); dot != NULL;
+         dot = g_strrstr_len(name, dot - name, ".")) {
         GError **cause = first == NULL ? &first : NULL;
         g_autofree char *table_name = g_strndup(name, (size_t)(dot - name));
         TvTable *table = find_own_table(source, table_name, cause);
@@ -72,7 +73,8 @@ bool tv_declare_columns(const TvProjectSource *declared, TvSource *source, GErro
         if (!declare_key(&g_array_index(declared->keys, TvNamedColumns, i), source, error))
             return false;
     for (unsigned i = 0; i < declared->no_link->len; i++)
-        g_ptr_array_add(source->no_link, g_strdup(g_array_index(declared->no_link, TvWord, i).text));
+        g_ptr_array_add(source->no_link,
+                        g_strdup(g_array_index(declared->no_link, TvWord, i).text));
     return true;
 }
 

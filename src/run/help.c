@@ -79,8 +79,9 @@ TvReport *tv_help_report(const TvCommand *command, const char *path)
 {
     command = command != NULL ? command : &program;
     const char *operands = command->subcommands != NULL ? "COMMAND" : "";
-    g_autofree char *usage = g_strchomp(g_strconcat("transvase ", path, *path != '\0' ? " " : "",
-                                                    command->usage ? command->usage : operands, NULL));
+    g_autofree char *usage =
+        g_strchomp(g_strconcat("transvase ", path, *path != '\0' ? " " : "",
+                               command->usage ? command->usage : operands, NULL));
     g_autoptr(GString) out = g_string_new(NULL);
     g_string_printf(out, "Usage: %s [OPTIONS]\n\n%c%s.\n", usage,
                     g_ascii_toupper(command->summary[0]), command->summary + 1);

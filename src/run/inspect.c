@@ -278,9 +278,21 @@ static bool inspect(TvSession *session, void *result, GError **error)
     return true;
 }
 
+/* The argument is a place, or else the name of one of the project's sources. */
+static TvSession *start(const TvCall *call, GError **error)
+{
+    const char *source = tv_call_argument(call, 0);
+    bool may_be_name = source != NULL && !g_file_test(source, G_FILE_TEST_EXISTS);
+    g_autoptr(TvSession) session = may_be_name ? tv_session_new(call, NULL, NULL) : NULL;
+    if (session == NULL || tv_project_find_source(session->project, source, NULL) == NULL)
+        return tv_session_start(call, source, error);
+    g_autofree char *tables = g_strconcat(source, ".*", NULL);
+    return tv_session_open(session, TV_KEYS(tables), error) ? g_steal_pointer(&session) : NULL;
+}
+
 static TvReport *run(const TvCall *call, GError **error)
 {
-    g_autoptr(TvSession) session = tv_session_start(call, tv_call_argument(call, 0), error);
+    g_autoptr(TvSession) session = start(call, error);
     TvReport *report = NULL;
     return session != NULL && tv_session_run(session, inspect, (void *)&report, error) ? report
                                                                                        : NULL;

@@ -22,6 +22,7 @@ struct TvSpillFile {
     uint64_t size;
     GArray **blocks; /* Block, for each partition */
     size_t open_count;
+    bool is_finished;
     GError *error;
 };
 
@@ -104,7 +105,7 @@ bool tv_spill_finish(TvSpill *spill, GError **error)
 {
     TvSpillFile *file = spill->file;
     bool on_disk = file->size > 0;
-    for (size_t i = 0; i < file->open_count; i++) {
+    for (size_t i = 0; !file->is_finished && i < file->open_count; i++) {
         TvBuffer *block = &spill->open_blocks[i];
         Block held = {.size = block->length, .held = block->data};
         if (block->length > 0 && on_disk)
@@ -114,6 +115,7 @@ bool tv_spill_finish(TvSpill *spill, GError **error)
         if (on_disk)
             tv_buffer_clear(block);
     }
+    file->is_finished = true;
     return tv_spill_check(spill, error);
 }
 

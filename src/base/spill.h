@@ -33,7 +33,8 @@ static inline TvBuffer *tv_spill_buffer(TvSpill *spill, unsigned worker, size_t 
 }
 
 bool tv_spill_check(TvSpill *spill, GError **error);
-/* Ends the writing. If anything went to disk the rest follows, and the memory is released. */
+/* Ends the writing. If anything went to disk the rest follows, and the memory is released.
+ * Calling it again changes nothing. */
 bool tv_spill_finish(TvSpill *spill, GError **error);
 
 /* After `tv_spill_finish`, from any thread. A block holds whole records, and one worker's

@@ -198,7 +198,10 @@ static void report_elements(const TvComparison *comparison, const TvNode *node, 
             report_missing(comparison, element->row, NULL);
             continue;
         }
-        compare_row(comparison, stored_row(comparison, element->row), element->partner->item);
+        if (node->shape == TV_SHAPE_JUNCTION)
+            compare_child(comparison, element->row, stored_node(node), element->partner->item);
+        else
+            compare_row(comparison, element->row, element->partner->item);
         if (is_in_order && previous != NULL && element->partner < previous)
             tv_findings_add(comparison->findings,
                             (TvDifference){TV_DIFFERENCE_ORDER, node, element->row});

@@ -175,6 +175,12 @@ static bool restore_tables(const json_t *tables, const TvCatalog *catalog, json_
             !restore_links(catalog, table, json_object_get(recorded, "links")))
             restored = false;
     }
+    /* Guessed types depend on the links, so they are compared only now. */
+    for (unsigned i = 0; i < catalog->sources->len; i++) {
+        TvSource *source = catalog->sources->pdata[i];
+        if (source->driver->match_link_types != NULL)
+            source->driver->match_link_types(source);
+    }
     g_autoptr(json_t) found = json_array();
     for (size_t i = 0; i < json_array_size(tables); i++)
         if (!compare_table(catalog, json_array_get(tables, i), found, error))

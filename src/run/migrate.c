@@ -168,10 +168,22 @@ static bool pour(Migration *migration, TvSession *session, GError **error)
     g_auto(TvNestCounts) counts = {0};
     if (sink == NULL || !tv_nest(layout, sink, session->context, &counts, error))
         return false;
-    if (!commit(migration, session, &counts, error))
+    bool verify = tv_call_flag(migration->call, "verify");
+    g_auto(TvVerdict) verdict = {0};
+    if (verify &&
+        !tv_verify(layout, tv_target_shelf(migration->target), session->context, &verdict, error))
         return false;
+    bool sound = !verify || verdict.equal;
+    if (sound && !commit(migration, session, &counts, error))
+        return false;
+
     tv_report_counts(migration->report, layout, &counts, session->context);
-    summarize(migration, &counts);
+    if (verify)
+        tv_verdict_report(&verdict, migration->report);
+    if (sound)
+        summarize(migration, &counts);
+    else
+        tv_report_text(migration->report, "The new data was not swapped in.");
     return true;
 }
 
@@ -215,6 +227,7 @@ static const TvOption options[] = {
     {"to", "TARGET", "a folder, mongodb://... or hbase+http://..."},
     {"format", "F", "for a folder: jsonl (default), ejson, bson or columns"},
     {"replace", NULL, "replace what an earlier run wrote, and names in the way"},
+    {"verify", NULL, "check the new data against the source before the swap"},
     {"dry-run", NULL, "print the plan, and write nothing"},
     {"validator", NULL, "make each $jsonSchema its collection's validator"},
     {"misfits", "WHAT", "values of the wrong type: keep (default), null or error"},

@@ -32,6 +32,7 @@ typedef struct {
 struct TvStoreDriver {
     size_t size; /* of the driver's structure, which starts zeroed */
     size_t chunk_size;
+    bool writes_in_series;
     const char *entry_kind; /* for messages: "file" */
 
     /* Connects and, for writing, locks. `close` follows whether or not it succeeds. */

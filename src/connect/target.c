@@ -177,7 +177,7 @@ static TvTarget *new_target(const TvTargetSpec *spec, TvContext *context)
     g_snprintf(store->run, sizeof store->run, "%08x", g_random_int());
     TvTarget *target = g_new(TvTarget, 1);
     *target = (TvTarget){
-        .sink = {driver->chunk_size, sink_begin, sink_write, sink_end},
+        .sink = {driver->chunk_size, driver->writes_in_series, sink_begin, sink_write, sink_end},
         .shelf = {shelf_read},
         .store = store,
         .replace = spec->replace,

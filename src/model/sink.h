@@ -16,7 +16,8 @@ typedef struct {
  * leave no gap. An unattached collection with no documents is never begun. */
 typedef struct TvSink TvSink;
 struct TvSink {
-    size_t chunk_size; /* the size that suits it; one long document may exceed it */
+    size_t chunk_size;     /* the size that suits it; one long document may exceed it */
+    bool writes_in_series; /* two writes at once are no quicker than one after the other */
     bool (*begin)(TvSink *sink, const TvCollection *collection, GError **error);
     bool (*write)(TvSink *sink, const TvChunk *chunk, unsigned worker, GError **error);
     bool (*end)(TvSink *sink, GError **error);

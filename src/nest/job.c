@@ -30,7 +30,8 @@ static TvCell *make_cells(TvFormat format, const TvField *fields, unsigned count
 {
     TvCell *cells = g_new0(TvCell, count);
     for (unsigned i = 0; i < count; i++) {
-        cells[i].field = &fields[i];
+        cells[i] =
+            (TvCell){.field = &fields[i], .slot = fields[i].slot, .kind = fields[i].type.kind};
         cells[i].label =
             make_label(format, fields[i].name, (first && i == 0) || format == TV_FORMAT_COLUMNS);
         if (fields[i].micros_name != NULL)
@@ -93,6 +94,10 @@ static void prepare_step(TvJob *job, TvStep *step, const TvNode *node)
     else
         step->label = make_label(format, parent ? node->name : "_id", first || parent == NULL);
     step->room += step->label.length;
+    if (parent == NULL && tv_id_is_bare(node)) {
+        g_free(step->key_cells->label.bytes);
+        step->key_cells->label = make_label(format, "_id", true);
+    }
     if (parent == NULL)
         return;
     TvStep *above = &job->steps[parent->number];
@@ -109,6 +114,7 @@ TvJob *tv_job_new(const TvLayout *layout, const TvCollection *collection, TvSink
                    .collection = collection,
                    .context = context,
                    .sink = sink,
+                   .outbox.sink = sink,
                    .step_count = collection->nodes->len};
     job->steps = g_new0(TvStep, job->step_count);
     for (unsigned i = 0; i < job->step_count; i++)
@@ -163,6 +169,7 @@ void tv_job_free(TvJob *job)
     for (unsigned i = 0; i < job->context->threads; i++)
         clear_bench(&job->benches[i], job->step_count);
     g_aligned_free(job->benches);
+    tv_outbox_clear(&job->outbox);
     g_free(job->steps);
     g_free(job);
 }

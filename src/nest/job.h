@@ -4,6 +4,7 @@
 #include "format/bson_write.h"
 #include "model/sink.h"
 #include "nest/groups.h"
+#include "nest/outbox.h"
 
 /* The bytes before a value: `,"name":` in JSON; a type byte, the name and a zero in BSON. */
 typedef struct {
@@ -13,6 +14,8 @@ typedef struct {
 
 typedef struct {
     const TvField *field;
+    unsigned slot; /* these two are the field's, kept at hand */
+    TvKind kind;
     TvLabel label;
     TvLabel micros_label;
     atomic_bool fell_back; /* some value had to be stored as text */
@@ -43,6 +46,14 @@ struct TvStep {
     _Atomic uint64_t beneath_filtered; /* the other rows that are left out beneath a `where` */
 };
 
+/* A date as JSON, which is much quicker to copy than to work out. Empty while `text` is. */
+typedef struct {
+    int32_t days;
+    char text[12];
+} TvDateText;
+
+enum { TV_REMEMBERED_DATES = 2048 };
+
 /* One worker's scratch memory. */
 typedef struct {
     _Alignas(64) TvBuffer key;
@@ -53,6 +64,7 @@ typedef struct {
     uint32_t *numbers; /* a batch of group numbers for each child */
     TvCode codes[TV_BATCH_ROWS];
     TvKeyTable seen;
+    TvDateText dates[TV_REMEMBERED_DATES];
 } TvBench;
 
 typedef struct TvRootIds TvRootIds;
@@ -63,6 +75,7 @@ typedef struct {
     const TvCollection *collection;
     TvContext *context;
     TvSink *sink;
+    TvOutbox outbox;
     TvStep *steps; /* by the nodes' numbers */
     unsigned step_count;
     TvBench *benches;
@@ -94,6 +107,11 @@ bool tv_job_begin(TvJob *job, GError **error);
 
 /* What one document, or a thing that cannot be spilled, may take before it is refused. */
 size_t tv_job_indivisible_memory(const TvJob *job);
+
+static inline bool tv_id_is_bare(const TvNode *root)
+{
+    return root->key_count == 1 && root->key->micros_name == NULL;
+}
 
 static inline bool tv_node_sorts_by_far_row(const TvNode *node)
 {

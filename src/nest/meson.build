@@ -7,6 +7,7 @@ sources += files(
   'job.c',
   'load.c',
   'nest.c',
+  'outbox.c',
   'render.c',
   'root_ids.c',
   'roots.c',

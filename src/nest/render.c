@@ -104,19 +104,28 @@ static void append_member(const TvJob *job, const TvStep *step, TvCell *cell, Tv
         tv_buffer_commit(out, tv_digits_short(tv_buffer_reserve(out, 8), (uint32_t)micros));
 }
 
-/* The commonest values of fixed size are written here with no call; NULL leaves one to the rest. */
-static inline char *write_plain_json(char *at, const TvCell *cell, const TvValue *value)
+static inline char *write_json_date(char *at, int64_t days, TvBench *bench)
 {
-    if (value->kind == TV_INTEGER)
-        return tv_digits_signed(write_label(at, cell->label), value->integer);
-    if (value->kind == TV_DECIMAL && value->length < TV_SCALAR_TEXT_SIZE)
-        return mempcpy(write_label(at, cell->label), value->bytes, value->length);
-    if (value->kind != TV_DATE)
-        return NULL;
-    at = write_label(at, cell->label);
-    tv_digits_date(at + 1, value->integer);
-    at[0] = at[11] = '"';
-    return at + 12;
+    TvDateText *date = &bench->dates[(uint64_t)days % TV_REMEMBERED_DATES];
+    if (G_UNLIKELY(date->days != days || date->text[0] == 0)) {
+        date->days = (int32_t)days;
+        tv_write_date(date->text + 1, days);
+        date->text[0] = date->text[11] = '"';
+    }
+    memcpy(at, date->text, sizeof date->text);
+    return at + sizeof date->text;
+}
+
+/* The commonest values of fixed size are written here with no call; NULL leaves one to the rest. */
+static inline char *write_plain_json(char *at, const TvCell *cell, TvValue value, TvBench *bench)
+{
+    if (value.kind == TV_INTEGER)
+        return tv_digits_signed(write_label(at, cell->label), value.integer);
+    if (value.kind == TV_DATE)
+        return write_json_date(write_label(at, cell->label), value.integer, bench);
+    if (value.kind == TV_DECIMAL && value.length < TV_SCALAR_TEXT_SIZE)
+        return mempcpy(write_label(at, cell->label), value.bytes, value.length);
+    return NULL;
 }
 
 static inline char *write_plain_bson(char *at, const TvCell *cell, const TvValue *value)
@@ -131,17 +140,18 @@ static inline char *write_plain_bson(char *at, const TvCell *cell, const TvValue
 }
 
 static inline void append_cells(const TvJob *job, const TvStep *step, TvCell *cells, unsigned count,
-                                const TvValue *row, TvBuffer *out)
+                                const TvValue *row, TvBench *bench)
 {
+    TvBuffer *out = &bench->records;
     TvFormat format = job->layout->format;
     char *at = tv_buffer_reserve(out, step->room);
     for (TvCell *cell = cells; cell < cells + count; cell++) {
-        const TvValue *value = &row[cell->field->slot];
+        const TvValue *value = &row[cell->slot];
         char *end = NULL;
-        if (G_UNLIKELY(value->kind != cell->field->type.kind))
+        if (G_UNLIKELY(value->kind != cell->kind))
             value = tv_cell_value(job, cell, row);
         else if (format == TV_FORMAT_JSONL)
-            end = write_plain_json(at, cell, value);
+            end = write_plain_json(at, cell, *value, bench);
         else if (format == TV_FORMAT_BSON)
             end = write_plain_bson(at, cell, value);
         if (end != NULL) {
@@ -175,25 +185,25 @@ size_t tv_render_hashed_id_offset(TvFormat format)
     return strlen(format == TV_FORMAT_COLUMNS ? "{\"rowkey\":\"" : "{\"_id\":\"");
 }
 
-static void append_id(const TvJob *job, const TvStep *step, const TvValue *row, TvBuffer *out)
+static void append_id(const TvJob *job, const TvStep *step, const TvValue *row, TvBench *bench)
 {
+    TvBuffer *out = &bench->records;
     const TvNode *node = step->node;
     bool is_bson = job->layout->format == TV_FORMAT_BSON;
-    TvCell id = {.field = node->key, .label = step->label};
+
     if (node->key_count == 0) {
         static const TvField text = {.type.kind = TV_TEXT};
         TvValue blank = tv_text(TV_BLANK_ID);
-        id.field = &text;
-        append_member(job, step, &id, id.label, &blank, out);
-    } else if (node->key_count == 1 && node->key->micros_name == NULL) {
-        append_cells(job, step, &id, 1, row, out);
+        append_member(job, step, &(TvCell){.field = &text}, step->label, &blank, out);
+    } else if (tv_id_is_bare(node)) {
+        append_cells(job, step, step->key_cells, 1, row, bench);
     } else {
         size_t label_start = out->length;
-        tv_buffer_append(out, id.label.bytes, id.label.length);
+        tv_buffer_append(out, step->label.bytes, step->label.length);
         set_type(job, out, label_start, TV_BSON_DOCUMENT);
         size_t start = out->length;
         open_document(job, out);
-        append_cells(job, step, step->key_cells, node->key_count, row, out);
+        append_cells(job, step, step->key_cells, node->key_count, row, bench);
         tv_buffer_append_byte(out, is_bson ? 0 : '}');
         if (is_bson)
             memcpy(out->data + start, &(uint32_t){(uint32_t)(out->length - start)},
@@ -202,16 +212,17 @@ static void append_id(const TvJob *job, const TvStep *step, const TvValue *row, 
 }
 
 /* A document's own bytes lack its closing. In BSON, a bare value's start with its type. */
-static void append_own(const TvJob *job, const TvStep *step, const TvValue *row, TvBuffer *out)
+static void append_own(const TvJob *job, const TvStep *step, const TvValue *row, TvBench *bench)
 {
+    TvBuffer *out = &bench->records;
     const TvNode *node = step->node;
     if (job->layout->format == TV_FORMAT_COLUMNS) {
         tv_columns_append_cells(job, step, row, out);
     } else if (node->shape == TV_SHAPE_DOCUMENT) {
         open_document(job, out);
         if (node->parent == NULL)
-            append_id(job, step, row, out);
-        append_cells(job, step, step->cells, node->field_count, row, out);
+            append_id(job, step, row, bench);
+        append_cells(job, step, step->cells, node->field_count, row, bench);
     } else if (node->shape == TV_SHAPE_VALUE) {
         size_t start = out->length;
         tv_buffer_extend(out, job->layout->format == TV_FORMAT_BSON);
@@ -249,7 +260,7 @@ size_t tv_render_record(const TvJob *job, const TvStep *step, const TvBatch *bat
     size_t start = out->length + padding;
     tv_buffer_extend(out, padding + sizeof(TvRecord) + step->child_count * sizeof(TvReference));
     size_t own_start = out->length;
-    append_own(job, step, tv_batch_row(batch, row), out);
+    append_own(job, step, tv_batch_row(batch, row), bench);
 
     TvRecord *record = (void *)(out->data + start);
     uint64_t own = out->length - own_start;

@@ -113,11 +113,11 @@ static bool render_batch(const Roots *roots, const TvBatch *batch, Slab *slab, G
     return true;
 }
 
-static bool write_documents(const TvJob *job, const TvRecord *const *records, size_t count,
+static bool write_documents(TvJob *job, const TvRecord *const *records, size_t count,
                             uint64_t offset, unsigned worker, GError **error)
 {
     TvBench *bench = &job->benches[worker];
-    for (size_t done = 0; done < count; offset += bench->out.length) {
+    for (size_t done = 0; done < count;) {
         size_t first = done;
         bench->out.length = 0;
         while (done < count && (done == first ||
@@ -131,8 +131,9 @@ static bool write_documents(const TvJob *job, const TvRecord *const *records, si
             done = end;
         }
         TvChunk chunk = {bench->out.data, bench->out.length, done - first, offset};
+        offset += chunk.size;
         if (!tv_context_check(job->context, error) ||
-            !job->sink->write(job->sink, &chunk, worker, error))
+            !tv_outbox_send(&job->outbox, &bench->out, chunk, worker, error))
             return false;
     }
     return true;

@@ -340,6 +340,7 @@ static bool folder_remove(TvStore *store, const char *entry, GError **error)
 const TvStoreDriver tv_folder_store = {
     .size = sizeof(Folder),
     .chunk_size = CHUNK_BYTES,
+    .writes_in_series = true,
     .entry_kind = "file",
     .open = folder_open,
     .close = folder_close,

@@ -134,8 +134,18 @@ static void scrub(GString *message, const char *password)
     }
 }
 
+/* A place that was mistyped, or put where none belongs, is quoted without ever being read. */
+static void remember_quoted_places(const char *message)
+{
+    g_auto(GStrv) words = g_strsplit_set(message, " \"\n", -1);
+    for (GStrv word = words; *word != NULL; word++)
+        if (strstr(*word, "://") != NULL || strstr(*word, "odbc:") != NULL)
+            tv_passwords_remember(*word);
+}
+
 char *tv_scrub_passwords(const char *message)
 {
+    remember_quoted_places(message);
     GString *scrubbed = g_string_new(message);
     g_mutex_lock(&lock);
     for (unsigned i = 0; known != NULL && i < known->len; i++)

@@ -56,6 +56,20 @@ static TvPosition position_at(const char *file, const char *text, const char *pl
     return at;
 }
 
+/* What comes along from a web page or another language, and may break a line far below it. */
+static void hint_pasted_text(const Parser *parser, GError **error)
+{
+    static const char *const strays[][2] = {{"\u00a0", "a no-break space in place of a space"},
+                                            {"```", "a Markdown fence"},
+                                            {"// ", "a comment with // in place of #"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(strays); i++) {
+        const char *stray = strstr(parser->text, strays[i][0]);
+        if (stray != NULL)
+            tv_error_hint(error, "line %u has %s", position_at(NULL, parser->text, stray).line,
+                          strays[i][1]);
+    }
+}
+
 static bool fail_syntax(Parser *parser, GError **error)
 {
     const yaml_parser_t *yaml = &parser->yaml;
@@ -67,6 +81,7 @@ static bool fail_syntax(Parser *parser, GError **error)
                yaml->problem);
     if (parser->text[offset_of(parser, yaml->problem_mark)] == '\t')
         return tv_error_hint(error, "indent with spaces, not tabs");
+    hint_pasted_text(parser, error);
     if (yaml->context != NULL)
         tv_error_hint(error, "it was found %s that starts on line %zu", yaml->context,
                       yaml->context_mark.line + 1);

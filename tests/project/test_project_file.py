@@ -56,6 +56,8 @@ def test_the_manuals_example_is_valid(transvase):
     (HEAD + "migrate: {rest: dorp}\n", "4:17", "choose from keep, drop"),
     (HEAD + "migrate: {validator: 7}\n", "4:22", "true or false"),
     (HEAD + "migrate: {skip: *_tmp}\n", "4:17", "put quotes"),
+    ("```yaml\n" + HEAD, "1:1", "line 1 has a Markdown fence"),
+    (HEAD.replace(" 1", "\u00a01"), "2:8", "line 1 has a no-break space"),
     (HEAD + "---\na: 1\n", "4:1", "a second YAML document"),
     (HEAD.encode() + b"# caf\xe9\n", "4:6", "not UTF-8"),
     (SOURCE + "links: [orders -> x]\n", "5:13", "cannot read the link"),
@@ -95,8 +97,8 @@ def test_declarations_and_their_flags_agree(transvase):
         "at": "shop.db", "keys": {"orders": ["id", "site"]}, "links": [link], "no_link": [0],
         "types": {"orders.placed": "date"}}})
     found = transvase.json("inspect")
-    assert found == transvase.json("inspect", "shop.db", "--key", "orders(id, site)", "--no-link=0",
-                                   "--link", link, "--type", "orders.placed=date")
+    flags = ["--key", "orders(id, site)", "--link", link, "--type", "orders.placed=date"]
+    assert found == transvase.json("inspect", "shop.db", "--no-link", 0, *flags)
     assert found["tables"]["orders"]["key"] == ["id", "site"]
     placed = found["tables"]["orders"]["columns"][1]
     assert (placed["type"], placed["nulls"], placed["misfits"]) == ("date", 1, 1)
@@ -117,3 +119,14 @@ def test_a_source_that_is_not_needed_stays_closed(transvase):
     transvase.project(sources={"gone": "${TRANSVASE_UNSET}", "shop": "shop.db"})
     assert transvase.json("inspect", "shop")["sources"] == {"shop": "shop.db"}
     assert "TRANSVASE_UNSET" in transvase.error("inspect")
+
+
+@pytest.mark.parametrize("tail", [
+    "  old:postgresql://app:s3cret@127.0.0.1:1/shop:\n",
+    "migrate: {mongodb://app:s3cret@127.0.0.1:1/shop}\n",
+    "migrate: {format: 'odbc:DSN=erp;PWD=s3cret'}\n",
+])
+def test_a_misplaced_password_is_not_printed(transvase, tail):
+    transvase.write("transvase.yaml", HEAD + tail)
+    result = transvase("inspect", "--json", status=2)
+    assert "***" in result.stderr and "s3cret" not in result.stdout + result.stderr

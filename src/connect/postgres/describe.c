@@ -8,6 +8,7 @@ typedef struct {
     TvPostgresSnapshot *snapshot;
     GHashTable *tables; /* an oid to its TvTable */
     GHashTable *names;  /* of the tables so far */
+    GPtrArray *stored;  /* TvPostgresTable * */
 } Describer;
 
 /* Each query's first column is a table's oid. */
@@ -72,7 +73,7 @@ static bool add_table(const Describer *describer, Row row, GError **error G_GNUC
     if (truth_at(row, HAS_HEIRS))
         tv_context_note(context, "table \"%s\" is read without the tables that inherit from it",
                         table->name);
-    tv_postgres_table_attach(table, describer->snapshot);
+    tv_postgres_table_attach(table, describer->snapshot, describer->stored);
     g_hash_table_insert(describer->tables, GUINT_TO_POINTER(integer_at(row, OID)), table);
     g_hash_table_add(describer->names, table->name);
     return true;
@@ -208,7 +209,8 @@ bool tv_postgres_describe(TvSource *source, TvPostgresSnapshot *snapshot, GError
 {
     g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    Describer describer = {source, snapshot, tables, names};
+    g_autoptr(GPtrArray) stored = g_ptr_array_new();
+    Describer describer = {source, snapshot, tables, names, stored};
     return add_all(&describer, tables_sql, add_table, error) &&
            add_all(&describer, columns_sql, add_column, error) &&
            add_all(&describer, keys_sql, add_key, error) &&

@@ -58,19 +58,16 @@ static void split_heap(Scan *scan, const TvPostgresHeap *heap)
     }
 }
 
-static TvScan *scan_table(const TvTable *table, void *state, const TvScanRequest *request,
-                          GError **error);
-
 /* SQL cannot give a nondeterministic collation's sort key, so the key is the least spelling among
  * the target's equal values, which its index finds. NULL where `target` has no such collation. */
-static char *least_equal_value(const TvSource *source, const TvColumn *target, const char *value)
+static char *least_equal_value(const GPtrArray *tables, const TvColumn *target, const char *value)
 {
-    for (unsigned i = 0; i < source->tables->len; i++) {
-        const TvTable *table = source->tables->pdata[i];
+    for (unsigned i = 0; i < tables->len; i++) {
+        const TvPostgresTable *stored = tables->pdata[i];
+        const TvTable *table = stored->table;
         size_t place = ((uintptr_t)target - (uintptr_t)table->columns) / sizeof *target;
-        if (place >= table->column_count || table->reader.scan != scan_table)
+        if (place >= stored->columns->len)
             continue;
-        const TvPostgresTable *stored = table->reader.state;
         const TvPostgresColumn *column = &g_array_index(stored->columns, TvPostgresColumn, place);
         if (column->loose_collation != NULL)
             return g_strdup_printf("(SELECT min(k.%s::text COLLATE \"C\") FROM %s k"
@@ -82,7 +79,7 @@ static char *least_equal_value(const TvSource *source, const TvColumn *target, c
 }
 
 /* NULL where the value is its own join key. A cast of bpchar to text drops trailing spaces. */
-static char *join_key(const TvSource *source, const TvColumn *target, const char *value)
+static char *join_key(const GPtrArray *tables, const TvColumn *target, const char *value)
 {
     if (target->collation == NULL)
         return target->type.kind == TV_TEXT ? g_strdup_printf("%s::text", value) : NULL;
@@ -90,7 +87,7 @@ static char *join_key(const TvSource *source, const TvColumn *target, const char
         return g_strdup_printf("%s::text::bpchar::text", value);
     if (g_str_equal(target->collation, "citext"))
         return g_strdup_printf("pg_catalog.lower(%s::text COLLATE \"default\")", value);
-    return least_equal_value(source, target, value);
+    return least_equal_value(tables, target, value);
 }
 
 static void add_column(Scan *scan, const TvPostgresTable *stored, TvScanColumn wanted)
@@ -99,7 +96,7 @@ static void add_column(Scan *scan, const TvPostgresTable *stored, TvScanColumn w
         &g_array_index(stored->columns, TvPostgresColumn, wanted.column);
     g_autofree char *value = g_strconcat("t.", column->sql_name, NULL);
     g_autofree char *key = wanted.compare_as && column->type.cast == NULL
-                               ? join_key(scan->table->source, wanted.compare_as, value)
+                               ? join_key(stored->all, wanted.compare_as, value)
                                : NULL;
     TvPostgresType type = key ? (TvPostgresType){{TV_TEXT}, TV_WIRE_TEXT} : column->type;
     g_string_append(scan->select_list, scan->width > 0 ? ", " : "");
@@ -149,16 +146,18 @@ static void table_free(void *state)
     TvPostgresTable *stored = state;
     g_array_unref(stored->columns);
     g_array_unref(stored->heaps);
+    g_ptr_array_unref(stored->all);
     g_free(stored);
 }
 
-TvPostgresTable *tv_postgres_table_attach(TvTable *table, TvPostgresSnapshot *snapshot)
+void tv_postgres_table_attach(TvTable *table, TvPostgresSnapshot *snapshot, GPtrArray *all)
 {
     TvPostgresTable *stored = g_new(TvPostgresTable, 1);
-    *stored = (TvPostgresTable){snapshot, g_array_new(FALSE, FALSE, sizeof(TvPostgresColumn)),
+    *stored = (TvPostgresTable){table, snapshot, g_ptr_array_ref(all),
+                                g_array_new(FALSE, FALSE, sizeof(TvPostgresColumn)),
                                 g_array_new(FALSE, FALSE, sizeof(TvPostgresHeap))};
     g_array_set_clear_func(stored->columns, clear_column);
     g_array_set_clear_func(stored->heaps, clear_heap);
+    g_ptr_array_add(all, stored);
     table->reader = (TvReader){scan_table, stored, table_free};
-    return stored;
 }

@@ -20,10 +20,12 @@ typedef struct {
 
 /* How one table is stored: the state of its reader. */
 typedef struct {
+    const TvTable *table;
     TvPostgresSnapshot *snapshot;
+    GPtrArray *all; /* TvPostgresTable *: the source's, even where corrections wrap their readers */
     GArray *columns; /* TvPostgresColumn */
     GArray *heaps;   /* TvPostgresHeap; empty where the table can only be read whole */
 } TvPostgresTable;
 
-/* Makes the table's reader, which owns the result. */
-TvPostgresTable *tv_postgres_table_attach(TvTable *table, TvPostgresSnapshot *snapshot);
+/* Makes the table's reader, and adds its state to `all`. */
+void tv_postgres_table_attach(TvTable *table, TvPostgresSnapshot *snapshot, GPtrArray *all);

@@ -66,7 +66,9 @@ void tv_sqlite_measure(sqlite3 *database, TvTable *table, TvSqliteTable *stored)
     if (stored->has_rowid && stored->leading != NULL && read_rowid_range(database, table, stored))
         estimate_from_rowids(database, table, stored);
     if (!stored->is_dense) {
-        g_autofree char *sql = g_strdup_printf("SELECT count(*) FROM %s", table->sql_name);
+        /* An index may need a collation that only its application has. */
+        g_autofree char *sql =
+            g_strdup_printf("SELECT count(*) FROM %s NOT INDEXED", table->sql_name);
         int64_t count = 0;
         tv_sqlite_read_integer(database, sql, &count, NULL);
         table->estimated_rows = (uint64_t)count;

@@ -255,17 +255,18 @@ def test_a_strict_role_still_reads_everything(big):
 
 
 def test_a_dropped_connection_or_a_late_error_is_never_a_short_table(big):
-    big.execute("CREATE VIEW failing AS SELECT 1 / (20000 - n) a FROM t")
+    big.execute("CREATE VIEW failing AS SELECT 1 / (20000 - n) a FROM t;"
+                "CREATE VIEW fatal AS SELECT n = 20000 AND pg_terminate_backend(pg_backend_pid()) a"
+                " FROM t")
     with Probe(big.url, threads=1) as source:
         with pytest.raises(DriverError, match="division by zero"):
             source.rows("failing")
         with pytest.raises(DriverError, match="division by zero"):
             source.query("SELECT * FROM failing")
-        (holder,), = sessions(big, "application_name = 'transvase'")
-        big.execute(f"SELECT pg_terminate_backend({holder}, 5000)")
-        with pytest.raises(DriverError, match="connection") as failure:
-            source.rows("t")
-        assert failure.value.code == "system"
+        for _ in ("in the middle of the rows", "afterwards"):
+            with pytest.raises(DriverError, match="connection") as failure:
+                source.rows("fatal")
+            assert failure.value.code == "system"
 
 
 def test_failures_to_connect_name_the_cause_and_not_the_password(postgres):

@@ -182,6 +182,30 @@ def test_keys_join_as_foreign_keys_do(transvase, declared):
     assert {i + 1 for i, match in enumerate(matches) if match is None} == orphans
 
 
+def test_an_applications_own_collation_and_function(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as application:
+        application.create_collation("LOCALIZED", lambda a, b: (a > b) - (a < b))
+        application.create_function("own", 1, str, deterministic=True)
+        application.executescript(f"""
+            CREATE TABLE t (k TEXT COLLATE LOCALIZED PRIMARY KEY, pad TEXT);
+            {series(2)} INSERT INTO t SELECT i, '' FROM g;
+            CREATE TABLE computed (a, b AS (own(a)));
+            INSERT INTO computed VALUES (1)""")
+    with Probe(tmp_path / "shop.db") as source:
+        assert source.tables["t"]["rows"] == 2
+        assert source.column("t", "k") == ["text:1", "text:2"]
+        assert source.column("computed", "a") == ["integer:1"]
+        with pytest.raises(DriverError, match='table "computed".*own'):
+            source.rows("computed")
+
+
+def test_workers_share_a_connection_where_they_cannot_open_their_own(transvase):
+    path = transvase.sqlite(f"PRAGMA journal_mode = WAL; CREATE TABLE t (n);"
+                            f"{series(50000)} INSERT INTO t SELECT i FROM g")
+    with Probe(path, threads=32, launcher=["prlimit", "--nofile=24"]) as source:
+        assert source.column("t", "n") == [f"integer:{n + 1}" for n in range(50000)]
+
+
 @pytest.mark.parametrize("content, cause", [
     (None, "no such file"), (b"id,name\n" * 100, "not a SQLite database"), ("pipe", "not a file")])
 def test_what_is_no_database(tmp_path, content, cause):

@@ -31,7 +31,7 @@ void tv_catalog_add_dataset(TvCatalog *catalog, TvTable *dataset)
     g_ptr_array_add(catalog->tables, dataset);
 }
 
-static bool same_but_for_case(const char *left, const char *right)
+bool tv_names_alike(const char *left, const char *right)
 {
     if (g_ascii_strcasecmp(left, right) == 0)
         return true;
@@ -44,7 +44,7 @@ static bool same_but_for_case(const char *left, const char *right)
 
 static bool same_name(const char *left, const char *right, bool exactly)
 {
-    return exactly ? strcmp(left, right) == 0 : same_but_for_case(left, right);
+    return exactly ? strcmp(left, right) == 0 : tv_names_alike(left, right);
 }
 
 int tv_table_find_column(const TvTable *table, const char *name, GError **error)
@@ -54,7 +54,7 @@ int tv_table_find_column(const TvTable *table, const char *name, GError **error)
     for (unsigned i = 0; i < table->column_count; i++) {
         if (strcmp(table->columns[i].name, name) == 0)
             return (int)i;
-        if (same_but_for_case(table->columns[i].name, name) && matches++ == 0)
+        if (tv_names_alike(table->columns[i].name, name) && matches++ == 0)
             found = (int)i;
     }
     if (matches == 1)

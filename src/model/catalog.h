@@ -99,6 +99,8 @@ bool tv_table_is_unique(const TvTable *table, TvColumns columns);
 /* "a, b". The caller frees it. */
 char *tv_table_column_names(const TvTable *table, TvColumns columns);
 
+/* Whether two names are the same but for case. */
+bool tv_names_alike(const char *left, const char *right);
 /* Look-ups ignore case unless two names differ only so. An error suggests the nearest name.
  * A column that is not found is -1. */
 int tv_table_find_column(const TvTable *table, const char *name, GError **error);

@@ -69,6 +69,7 @@ bool tv_call_choice(const TvCall *call, const char *name, const char *const *cho
                     GError **error);
 
 void tv_help_places(TvReport *report);
+void tv_help_functions(TvReport *report);
 
 extern const TvCommand tv_help_command;
 extern const TvCommand tv_inspect_command;

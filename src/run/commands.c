@@ -13,6 +13,7 @@ const TvCommand *const tv_commands[] = {
 
 const TvTopic tv_topics[] = {
     {"places", "how to write a source or a target", tv_help_places},
+    {"functions", "the operators and functions of SQL expressions", tv_help_functions},
     {0},
 };
 

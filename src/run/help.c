@@ -1,6 +1,7 @@
 #include "run/help.h"
 
 #include "run/call.h"
+#include "sql/function.h"
 
 static const TvCommand program = {
     .summary = "pour relational data into a new shape, and prove that none was spilt",
@@ -98,6 +99,12 @@ TvReport *tv_help_report(const TvCommand *command, const char *path)
     append_example(out, command->example);
     tv_report_raw(report, out->str);
     return report;
+}
+
+void tv_help_functions(TvReport *report)
+{
+    g_autofree char *text = tv_functions_help();
+    tv_report_raw(report, text);
 }
 
 void tv_help_places(TvReport *report)

@@ -135,6 +135,8 @@ struct TvSelect {
     GPtrArray *outputs; /* TvOutput *, with every star written out */
     bool correlated;    /* it, or a select inside it, reads a column of an enclosing select */
 
+    bool locks; /* FOR UPDATE or FOR SHARE */
+
     /* TV_SELECT_PLAIN */
     bool is_star;         /* the list was a lone `*` */
     TvRelation *from;     /* NULL where there is none */
@@ -202,6 +204,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvPlan, tv_plan_free)
  * it does. One thread at a time. A call's `type` is left for the caller to set. */
 void *tv_plan_alloc(TvPlan *plan, size_t size);
 GPtrArray *tv_plan_list(TvPlan *plan);
+TvSelect *tv_plan_select(TvPlan *plan, TvPosition at);
 TvExpr *tv_plan_literal(TvPlan *plan, TvValue value, TvPosition at);
 TvExpr *tv_plan_column(TvPlan *plan, TvRelation *relation, unsigned column, TvPosition at);
 TvExpr *tv_plan_call(TvPlan *plan, TvFunction function, TvExpr *const *args, unsigned count,

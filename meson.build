@@ -26,10 +26,22 @@ glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 # Each folder adds its files, and the libraries that only it needs.
 sources = []
 libraries = [glib, dependency('threads'), cc.find_library('m')]
+late_libraries = {}
 config = configuration_data()
 config.set_quoted('TV_VERSION', meson.project_version())
 subdir('src')
 configure_file(output: 'config.h', configuration: config)
+
+# See src/base/late_symbol.h. Elsewhere, these libraries are linked as usual.
+foreach name, library : late_libraries
+  path = library.get_variable(pkgconfig: 'libdir', default_value: '') / 'lib' + name + '.so'
+  if host_machine.cpu_family() == 'x86_64' and import('fs').exists(path)
+    sources += custom_target(
+      output: name + '-stubs.s',
+      command: [files('scripts/late-stubs'), path, '@OUTPUT@'],
+    )
+  endif
+endforeach
 
 engine = static_library(
   'transvase-engine',

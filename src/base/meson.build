@@ -6,6 +6,7 @@ sources += files(
   'file.c',
   'hash.c',
   'json.c',
+  'late_symbol.c',
   'report.c',
   'spill.c',
   'text.c',

@@ -6,12 +6,22 @@ connectors = {
   'mongodb': 'libmongoc-1.0',
   'hbase': 'libcurl',
 }
+late_names = {
+  'postgresql': 'pq',
+  'mysql': 'mariadb',
+  'odbc': 'odbc',
+  'mongodb': 'mongoc-1.0',
+  'hbase': 'curl',
+}
 with = {}
 foreach feature, package : connectors
   found = dependency(package, required: get_option(feature), include_type: 'system')
   with += {feature: found.found()}
   config.set10('TV_WITH_' + feature.to_upper(), found.found())
   libraries += found
+  if found.found()
+    late_libraries += {late_names[feature]: found}
+  endif
 endforeach
 
 sources += files(

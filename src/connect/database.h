@@ -4,9 +4,10 @@
  * `tv_database_quote`. While a result's rows are unfreed the connection takes no other call, so
  * whoever reads while writing opens a second one. Results, statements and loaders are freed before
  * their database. A broken constraint or an unfit value is TV_ERROR_INPUT; after any failure
- * inside a transaction, roll back. No value is ever rounded or cut: it is refused by name. */
+ * inside a transaction, roll back. */
 #pragma once
 
+#include "connect/place.h"
 #include "model/source.h"
 
 typedef struct TvDatabaseDriver TvDatabaseDriver;
@@ -41,10 +42,9 @@ typedef struct {
 } TvDatabase;
 
 /* Fails unless `place` is one that holds tables. Nothing is opened. */
-bool tv_database_check_place(const char *place, GError **error);
-/* `place` has its ${NAME}s expanded. ":memory:" is a private SQLite database in memory, and "" one
- * that spills to a nameless file. */
-TvDatabase *tv_database_open(const char *place, TvAccess access, TvContext *context,
+bool tv_database_check_place(const TvPlace *place, GError **error);
+/* `place` need not outlive the call. For a database in memory, see sqlite/database.h. */
+TvDatabase *tv_database_open(const TvPlace *place, TvAccess access, TvContext *context,
                              GError **error);
 /* Rolls back what was not committed, and releases locks and temporary tables. */
 void tv_database_free(TvDatabase *database);
@@ -92,7 +92,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvStatement, tv_statement_free)
  * was committed before it, so writers that must not interleave take a lock first. */
 bool tv_database_begin(TvDatabase *database, GError **error);
 bool tv_database_commit(TvDatabase *database, GError **error);
-/* Does nothing outside a transaction. */
+/* Also gives up any load that was not flushed, so free the loaders first. */
 void tv_database_rollback(TvDatabase *database);
 
 typedef enum { TV_LOCK_WAIT, TV_LOCK_REFUSE } TvLockMode;
@@ -113,6 +113,13 @@ GPtrArray *tv_database_list_tables(TvDatabase *database, GError **error);
 /* A table or view, perhaps temporary: its columns' names and types. Sets `shape` to NULL if there
  * is none. The caller frees it. */
 bool tv_database_describe(TvDatabase *database, const char *table, TvTable **shape, GError **error);
+
+/* Whether dropping it would lose indexes, constraints, triggers or grants, or break views. */
+bool tv_database_has_dependents(TvDatabase *database, const char *table, bool *any, GError **error);
+/* Fails for a table that a rollback would not restore, such as MyISAM's. */
+bool tv_database_require_rollback(TvDatabase *database, const char *table, GError **error);
+/* Fails for a name that the database would cut short. */
+bool tv_database_check_name(const TvDatabase *database, const char *name, GError **error);
 
 /* The SQL type that holds `type` exactly, and compares text by case and by trailing spaces.
  * `key_width` is the number of columns of the widest key that the column is in, or 0; MySQL shares
@@ -152,9 +159,10 @@ bool tv_database_delete_from(TvDatabase *database, const char *table, const TvTa
 /* Bulk inserts, by the fastest way that the database has */
 
 /* Fills the columns that `shape` names, in the existing table that it names. Values are converted
- * to the table's own types. Several loaders may be open, and other calls may come between writes,
- * but rows are sure to be in the table only after `tv_loader_flush`, and a row's failure may be
- * reported by any call up to then. Load inside a transaction: outside, a part may stay. */
+ * to the table's own types, and one that would be rounded or cut is refused by name. Several
+ * loaders may be open, and other calls may come between writes, but rows are sure to be in the
+ * table only after `tv_loader_flush`, and a row's failure may be reported by any call up to then.
+ * Load inside a transaction: outside, a part may stay. */
 TvLoader *tv_database_load(TvDatabase *database, const TvTable *shape, GError **error);
 /* Any number of rows, `shape->column_count` wide. They need not outlive the call. */
 bool tv_loader_write(TvLoader *loader, const TvBatch *batch, GError **error);

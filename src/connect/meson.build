@@ -48,3 +48,14 @@ endforeach
 if with['postgresql']
   subdir('postgres')
 endif
+
+sources += files(
+  'database.c',
+  'database_tables.c',
+  'held_rows.c',
+  'loader.c',
+  'table_writer.c',
+)
+if with['mysql']
+  subdir('mysql')
+endif

@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "connect/files/files.h"
+#include "connect/mysql/driver.h"
 #include "connect/postgres/driver.h"
 #include "connect/sqlite/driver.h"
 
@@ -26,6 +27,9 @@ static const TvDriver *const drivers[G_N_ELEMENTS(connectors)] = {
     [TV_PLACE_SQLITE] = &tv_sqlite_driver,
 #if TV_WITH_POSTGRESQL
     [TV_PLACE_POSTGRESQL] = &tv_postgres_driver,
+#endif
+#if TV_WITH_MYSQL
+    [TV_PLACE_MYSQL] = &tv_mysql_driver,
 #endif
     [TV_PLACE_MONGODB] = NULL,
     [TV_PLACE_HBASE] = NULL,

@@ -11,14 +11,15 @@ typedef struct {
 typedef struct {
     TvScan scan;
     TvScan *inner;
-    TvKind *kinds; /* for each value of a row; TV_NULL leaves it alone */
+    TvType *types; /* for each value of a row; TV_NULL leaves it alone */
+    size_t width;
 } Scan;
 
 typedef struct {
     TvStream stream;
     TvStream *inner;
-    TvKind *kinds;
     TvArena arena;
+    TvKind kinds[];
 } Stream;
 
 static bool holds_json(const TvValue *value)
@@ -31,13 +32,12 @@ static bool holds_json(const TvValue *value)
     return json != NULL;
 }
 
-static void convert(TvValue *value, TvKind kind, TvArena *arena)
+bool tv_value_retype(TvValue *value, TvKind kind, TvArena *arena)
 {
-    TvValue converted;
-    if (kind == TV_JSON && holds_json(value))
-        value->kind = TV_JSON;
-    else if (tv_value_convert(value, kind, arena, &converted))
-        *value = converted;
+    if (kind != TV_JSON || !holds_json(value))
+        return tv_value_convert(value, kind, arena, value);
+    value->kind = TV_JSON;
+    return true;
 }
 
 static bool stream_next(TvStream *base, TvBatch *batch, GError **error)
@@ -48,7 +48,7 @@ static bool stream_next(TvStream *base, TvBatch *batch, GError **error)
         return false;
     for (size_t slot = 0; batch->rows > 0 && slot < batch->width; slot++)
         for (size_t row = 0; stream->kinds[slot] != TV_NULL && row < batch->rows; row++)
-            convert(&tv_batch_row(batch, row)[slot], stream->kinds[slot], &stream->arena);
+            tv_value_retype(&tv_batch_row(batch, row)[slot], stream->kinds[slot], &stream->arena);
     return true;
 }
 
@@ -60,20 +60,27 @@ static void stream_free(TvStream *base)
     g_free(stream);
 }
 
+TvStream *tv_stream_retype(TvStream *rows, const TvType *types, size_t width)
+{
+    Stream *stream = g_malloc(sizeof *stream + width * sizeof(TvKind));
+    *stream = (Stream){{stream_next, stream_free}, rows};
+    for (size_t slot = 0; slot < width; slot++)
+        stream->kinds[slot] = types[slot].kind;
+    return &stream->stream;
+}
+
 static TvStream *scan_open(TvScan *base, size_t part, unsigned worker, GError **error)
 {
     Scan *scan = (Scan *)base;
-    Stream stream = {{stream_next, stream_free},
-                     scan->inner->open(scan->inner, part, worker, error),
-                     scan->kinds};
-    return stream.inner != NULL ? g_memdup2(&stream, sizeof stream) : NULL;
+    TvStream *rows = scan->inner->open(scan->inner, part, worker, error);
+    return rows != NULL ? tv_stream_retype(rows, scan->types, scan->width) : NULL;
 }
 
 static void scan_free(TvScan *base)
 {
     Scan *scan = (Scan *)base;
     tv_scan_free(scan->inner);
-    g_free(scan->kinds);
+    g_free(scan->types);
     g_free(scan);
 }
 
@@ -84,13 +91,16 @@ static TvScan *scan_table(const TvTable *table, void *state, const TvScanRequest
     TvScan *inner = tv_table_scan(original, request, error);
     if (inner == NULL)
         return NULL;
-    Scan scan = {{inner->parts, scan_open, scan_free}, inner, g_new0(TvKind, request->count)};
+    Scan scan = {{inner->parts, scan_open, scan_free},
+                 inner,
+                 g_new0(TvType, request->count),
+                 request->count};
     for (size_t slot = 0; slot < request->count; slot++) {
         const TvScanColumn *wanted = &request->columns[slot];
         TvKind kind = table->columns[wanted->column].type.kind;
         bool is_collated = wanted->compare_as != NULL && wanted->compare_as->collation != NULL;
         if (!is_collated && kind != original->columns[wanted->column].type.kind)
-            scan.kinds[slot] = kind;
+            scan.types[slot].kind = kind;
     }
     return g_memdup2(&scan, sizeof scan);
 }

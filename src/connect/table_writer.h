@@ -1,12 +1,13 @@
 /* Writes one table of a database, all or nothing. */
 #pragma once
 
+#include "connect/place.h"
 #include "model/catalog.h"
 
 typedef enum { TV_WRITE_CREATE, TV_WRITE_APPEND, TV_WRITE_REPLACE } TvWriteMode;
 
 typedef struct {
-    const char *place; /* as for `tv_database_open` */
+    const TvPlace *place;
     const char *table; /* "schema.table" where the database has schemas */
     TvWriteMode mode;  /* CREATE refuses a table that exists; the others make a missing one */
 } TvTableTarget;

@@ -34,6 +34,9 @@ bool tv_is_utf8(const char *text, size_t length);
 
 /* Appends a value's text: nothing for NULL, "true", base64 for binary, "Z" after a zoned time. */
 void tv_value_append_text(TvBuffer *out, const TvValue *value);
+/* A moment or a UUID as SQL's text: a space before the time, and no zone. There is room after it
+ * for one. */
+TvValue tv_value_spell(const TvValue *value, TvArena *arena);
 /* For messages: NULL, 12, 'text', cut short if it is long; several stand in brackets. */
 char *tv_values_describe(const TvValue *values, size_t count);
 

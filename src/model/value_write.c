@@ -272,3 +272,14 @@ char *tv_values_describe(const TvValue *values, size_t count)
     }
     return g_string_free(g_string_append(out, count == 1 ? "" : ")"), FALSE);
 }
+
+TvValue tv_value_spell(const TvValue *value, TvArena *arena)
+{
+    char *start = tv_arena_alloc(arena, TV_SCALAR_TEXT_SIZE + 8);
+    char *end = value->kind == TV_UUID   ? tv_write_uuid(start, value->bytes)
+                : value->kind == TV_DATE ? tv_write_date(start, value->integer)
+                                         : tv_write_timestamp(start, value->integer);
+    if (value->kind == TV_TIMESTAMP || value->kind == TV_TIMESTAMPTZ)
+        start[10] = ' ';
+    return tv_bytes(TV_TEXT, start, (size_t)(end - start));
+}

@@ -1,0 +1,11 @@
+sources += files(
+  'connection.c',
+  'database.c',
+  'describe.c',
+  'loader.c',
+  'rows.c',
+  'scan.c',
+  'snapshot.c',
+  'source.c',
+  'statement.c',
+)

@@ -1,0 +1,277 @@
+/* Rows go either straight into the table, in one transaction, or into a staging table that is then
+ * swapped in. A staging table's name is also the lock of the run that fills it. */
+#include "connect/table_writer.h"
+
+#include "base/hash.h"
+#include "base/workers.h"
+#include "connect/database.h"
+#include "connect/held_rows.h"
+
+#include <inttypes.h>
+
+#define STAGING_PREFIX "_transvase_new_"
+enum { MOST_LANES = 8, STAGING_NAME_LENGTH = sizeof STAGING_PREFIX - 1 + 16 };
+
+/* One connection that loads. */
+typedef struct {
+    TvDatabase *database;
+    TvLoader *loader;
+    GMutex lock;
+} Lane;
+
+struct TvTableWriter {
+    TvContext *context;
+    TvContext *own_context; /* never cancelled, so that the connections can still clean up */
+    TvPlace place;
+    char *schema;
+    char *table;
+    char *staging;
+    TvTable *shape; /* named as the table that takes the rows */
+    bool is_staged;
+    TvWriteMode mode;
+    unsigned lane_count;
+    Lane lanes[MOST_LANES];
+};
+
+static TvTable *copy_shape(const TvTable *shape, const char *name)
+{
+    TvTable *copy = tv_table_new(name);
+    for (unsigned i = 0; i < shape->column_count; i++)
+        tv_table_add_column(copy, shape->columns[i].name, shape->columns[i].type);
+    copy->key = tv_columns_copy(shape->key.at, shape->key.count);
+    return copy;
+}
+
+/* Users know nothing of the staging table. */
+static bool blame_table(const TvTableWriter *writer, GError **error)
+{
+    if (error == NULL || *error == NULL)
+        return false;
+    GString *message = g_string_new((*error)->message);
+    g_string_replace(message, writer->staging, writer->table, 0);
+    g_free((*error)->message);
+    (*error)->message = g_string_free(message, FALSE);
+    return false;
+}
+
+static bool connect_lane(TvTableWriter *writer, Lane *lane, GError **error)
+{
+    lane->database = tv_database_open(&writer->place, TV_ACCESS_CREATE, writer->own_context, error);
+    return lane->database != NULL &&
+           (writer->schema == NULL ||
+            tv_database_use_schema(lane->database, writer->schema, error));
+}
+
+static bool find_table(TvTableWriter *writer, const char *name, GError **error)
+{
+    if (!connect_lane(writer, &writer->lanes[0], error))
+        return false;
+    TvDatabase *database = writer->lanes[0].database;
+    const char *dot = tv_database_can(database, TV_DATABASE_HAS_SCHEMAS) ? strchr(name, '.') : NULL;
+    writer->schema = dot != NULL ? g_strndup(name, (size_t)(dot - name)) : NULL;
+    writer->table = g_strdup(dot != NULL ? dot + 1 : name);
+    /* Whatever the case, since some databases ignore it. */
+    g_autofree char *folded = g_utf8_casefold(writer->table, -1);
+    writer->staging =
+        g_strdup_printf(STAGING_PREFIX "%016" PRIx64, tv_hash_bytes(folded, strlen(folded), 0));
+    return tv_database_check_name(database, writer->table, error) &&
+           (dot == NULL || tv_database_use_schema(database, writer->schema, error));
+}
+
+/* What crashed runs left, whichever table they were writing. */
+static bool clean_up(TvTableWriter *writer, GError **error)
+{
+    TvDatabase *database = writer->lanes[0].database;
+    g_autoptr(GPtrArray) tables = tv_database_list_tables(database, error);
+    for (unsigned i = 0; tables != NULL && i < tables->len; i++) {
+        const char *table = tables->pdata[i];
+        g_autofree char *lock = g_strndup(table, STAGING_NAME_LENGTH);
+        if (strcmp(lock, writer->staging) == 0) {
+            if (!tv_database_drop_table(database, table, 0, error))
+                return false;
+        } else if (g_str_has_prefix(table, STAGING_PREFIX) && strlen(lock) == STAGING_NAME_LENGTH &&
+                   tv_database_lock(database, lock, TV_LOCK_REFUSE, NULL)) {
+            tv_database_drop_table(database, table, 0, NULL);
+            tv_database_unlock(database, lock);
+        }
+    }
+    return tables != NULL;
+}
+
+/* Text must stay text, or a code such as 007 would become a number. */
+static bool has_columns_of(const TvTable *old, const TvTable *shape)
+{
+    for (unsigned i = 0; i < shape->column_count; i++) {
+        int found = tv_table_find_column(old, shape->columns[i].name, NULL);
+        if (found < 0 ||
+            (shape->columns[i].type.kind == TV_TEXT && old->columns[found].type.kind != TV_TEXT))
+            return false;
+    }
+    return old->column_count == shape->column_count;
+}
+
+/* A table with indexes, views or grants is emptied and refilled where it can be, to keep them. */
+static bool choose_way(TvTableWriter *writer, const TvTable *shape, GError **error)
+{
+    TvDatabase *database = writer->lanes[0].database;
+    g_autoptr(TvTable) old = NULL;
+    bool has_dependents = false;
+    if (!tv_database_describe(database, writer->table, &old, error))
+        return false;
+    if (old != NULL && writer->mode == TV_WRITE_CREATE) {
+        tv_fail(error, TV_ERROR_INPUT, "%s already has a table \"%s\"", database->shown,
+                writer->table);
+        return tv_error_hint(error, "set \"mode: replace\" or \"mode: append\"");
+    }
+    if (old != NULL && writer->mode == TV_WRITE_APPEND)
+        return tv_database_require_rollback(database, writer->table, error);
+    if (old != NULL && !tv_database_has_dependents(database, writer->table, &has_dependents, error))
+        return false;
+    writer->is_staged = !has_dependents || !has_columns_of(old, shape) ||
+                        !tv_database_require_rollback(database, writer->table, NULL);
+    if (has_dependents && writer->is_staged)
+        tv_context_note(writer->context,
+                        "table \"%s\" is made anew, without the old one's indexes, constraints, "
+                        "triggers and grants",
+                        writer->table);
+    return true;
+}
+
+static bool start(TvTableWriter *writer, const TvTable *shape, GError **error)
+{
+    Lane *lane = &writer->lanes[0];
+    TvDatabase *database = lane->database;
+    bool is_shared = writer->is_staged && tv_database_can(database, TV_DATABASE_PARALLEL_WRITERS);
+    writer->shape = copy_shape(shape, writer->is_staged ? writer->staging : writer->table);
+    /* Two lanes with the same key would wait for each other. */
+    writer->lane_count =
+        is_shared && shape->key.count == 0 ? MIN(writer->context->threads, MOST_LANES) : 1;
+    if (!is_shared && !tv_database_begin(database, error))
+        return false;
+    if (writer->is_staged && !tv_database_create_table(database, writer->shape, 0, error))
+        return false;
+    if (!writer->is_staged && writer->mode == TV_WRITE_REPLACE &&
+        !tv_database_run(database, error, "DELETE FROM %s",
+                         tv_database_quote(database, writer->table)))
+        return false;
+    lane->loader = tv_database_load(database, writer->shape, error);
+    return lane->loader != NULL;
+}
+
+TvTableWriter *tv_table_writer_open(const TvTableTarget *target, const TvTable *shape,
+                                    TvContext *context, GError **error)
+{
+    g_autoptr(TvTableWriter) writer = g_new0(TvTableWriter, 1);
+    writer->context = context;
+    writer->own_context = tv_context_new(context->threads, context->memory);
+    writer->place = (TvPlace){target->place->kind, g_strdup(target->place->text),
+                              g_strdup(target->place->shown)};
+    writer->mode = target->mode;
+    if (!find_table(writer, target->table, error))
+        return NULL;
+    if (tv_database_lock(writer->lanes[0].database, writer->staging, TV_LOCK_REFUSE, error) &&
+        clean_up(writer, error) && choose_way(writer, shape, error) && start(writer, shape, error))
+        return g_steal_pointer(&writer);
+    blame_table(writer, error);
+    return NULL;
+}
+
+typedef struct {
+    TvTableWriter *writer;
+    TvScan *scan;
+    TvTurns turns;
+    _Atomic uint64_t rows;
+} Pour;
+
+static bool write_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigned worker,
+                        GError **error)
+{
+    Pour *pour = data;
+    TvTableWriter *writer = pour->writer;
+    Lane *lane = &writer->lanes[worker % writer->lane_count];
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&lane->lock);
+    if (lane->database == NULL && connect_lane(writer, lane, error))
+        lane->loader = tv_database_load(lane->database, writer->shape, error);
+    else if (lane->loader == NULL && lane->database != NULL)
+        tv_fail(error, TV_ERROR_SYSTEM, "a connection to %s failed", writer->place.shown);
+    pour->rows += batch->rows;
+    return lane->loader != NULL && tv_loader_write(lane->loader, batch, error);
+}
+
+static bool write_stream(Pour *pour, TvStream *rows, GError **error)
+{
+    for (;;) {
+        TvBatch batch = {0};
+        if (!tv_context_check(pour->writer->context, error) || !tv_stream_next(rows, &batch, error))
+            return false;
+        if (batch.rows == 0)
+            return true;
+        tv_progress_add(pour->writer->context, batch.rows);
+        if (!write_batch(pour, &batch, 0, 0, error))
+            return false;
+    }
+}
+
+/* The next parts are read and held while this one is written. */
+static bool write_part_in_turn(void *data, size_t part, unsigned worker, GError **error)
+{
+    Pour *pour = data;
+    TvContext *context = pour->writer->context;
+    g_autoptr(TvStream) rows = pour->scan->open(pour->scan, part, worker, error);
+    if (rows != NULL && part > 0 && context->threads > 1)
+        rows = tv_hold_rows(rows, context, error);
+    if (rows != NULL && !tv_turns_wait(&pour->turns, part))
+        return true;
+    bool done = rows != NULL && write_stream(pour, rows, error);
+    (done ? tv_turns_pass : tv_turns_abandon)(&pour->turns);
+    return done;
+}
+
+bool tv_table_writer_write(TvTableWriter *writer, TvScan *scan, uint64_t *rows, GError **error)
+{
+    Pour pour = {writer, scan};
+    bool done =
+        writer->lane_count > 1
+            ? tv_scan_visit(scan, writer->context, write_batch, &pour, error)
+            : tv_workers_run(writer->context, scan->parts, write_part_in_turn, &pour, error);
+    for (unsigned i = 0; done && i < writer->lane_count; i++)
+        done = writer->lanes[i].loader == NULL || tv_loader_flush(writer->lanes[i].loader, error);
+    *rows += pour.rows;
+    return done || blame_table(writer, error);
+}
+
+bool tv_table_writer_commit(TvTableWriter *writer, GError **error)
+{
+    TvDatabase *database = writer->lanes[0].database;
+    if (!tv_context_check(writer->context, error))
+        return false;
+    if (writer->is_staged &&
+        !tv_database_swap_table(database, writer->staging, writer->table, error)) {
+        tv_error_prefix(error, "could not put table \"%s\" in place", writer->table);
+        return blame_table(writer, error);
+    }
+    writer->is_staged = false;
+    return !database->in_transaction || tv_database_commit(database, error);
+}
+
+void tv_table_writer_free(TvTableWriter *writer)
+{
+    for (unsigned i = MOST_LANES; i-- > 0;) {
+        Lane *lane = &writer->lanes[i];
+        g_clear_pointer(&lane->loader, tv_loader_free);
+        if (lane->database == NULL)
+            continue;
+        tv_database_rollback(lane->database);
+        if (i == 0 && writer->is_staged)
+            tv_database_drop_table(lane->database, writer->staging, 0, NULL);
+        tv_database_free(lane->database);
+    }
+    g_clear_pointer(&writer->shape, tv_table_free);
+    tv_context_free(writer->own_context);
+    g_free(writer->place.text);
+    g_free(writer->place.shown);
+    g_free(writer->schema);
+    g_free(writer->table);
+    g_free(writer->staging);
+    g_free(writer);
+}

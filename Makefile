@@ -50,4 +50,5 @@ build/sanitized/build.ninja: | needs-build
 
 build/fuzz/build.ninja: | needs-build needs-fuzz
 	CC=clang meson setup build/fuzz -Db_sanitize=address,undefined -Db_lundef=false \
-		-Doptimization=1 -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+		-Doptimization=1 \
+		-Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -Wno-unused-variable'

@@ -64,7 +64,8 @@ def test_each_value_is_named(target, table):
         return {"orders": order, "lines": line, "products": line["product"],
                 "tags": rng.choice(order["tags"])}[table]
 
-    for column in pick(target.load("orders")).keys() - {"_id", "lines", "product", "tags", "coupons"}:
+    others = {"_id", "lines", "product", "tags", "coupons"}
+    for column in sorted(pick(target.load("orders")).keys() - others):
         def change(documents):
             row = pick(documents)
             key = row["id"]

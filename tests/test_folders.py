@@ -14,7 +14,8 @@ ROWS = [
     ["cli", "web"],
 ]
 ROW_OF = {folder: row for row, folders in enumerate(ROWS) for folder in folders}
-WITHIN_A_ROW = {("model", "base"), ("connect", "format"), ("connect", "sql"), ("cli", "web")}
+WITHIN_A_ROW = {("sql", "format"), ("model", "base"), ("connect", "format"), ("connect", "sql"),
+                ("cli", "web")}
 
 
 def includes():

@@ -212,6 +212,7 @@ static TvLayout *bind_trees(const json_t *manifest, const TvCatalog *catalog, GE
         .drop_rest = strcmp(member_text(recorded, "rest"), "drop") == 0,
         .drop_unattached = strcmp(member_text(recorded, "unattached"), "drop") == 0,
         .skip = skip,
+        .derive = tv_derive_table,
     };
     const json_t *trees = json_object_get(manifest, "trees");
     const char *name = member_text(manifest, "schema");

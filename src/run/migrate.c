@@ -15,7 +15,7 @@ typedef struct {
     TvPlace *place; /* NULL only in a dry run */
     TvLayoutOptions options;
     GPtrArray *skip;
-    TvLayout *layout; /* it outlives the target, which may still use it as it is freed */
+    TvLayout *layout;
     TvTarget *target;
     TvReport *report;
     int64_t started;
@@ -72,6 +72,7 @@ static bool read_options(Migration *migration, const TvMigrateSection *section, 
         .drop_rest = rest,
         .drop_unattached = unattached,
         .skip = (const char *const *)migration->skip->pdata,
+        .derive = tv_derive_table,
     };
     return true;
 }
@@ -190,12 +191,10 @@ static bool pour(Migration *migration, TvSession *session, GError **error)
 static bool attempt(TvSession *session, void *data, GError **error)
 {
     Migration *migration = data;
-    TvLayout *layout = lay_out(migration, session, error);
+    g_clear_pointer(&migration->layout, tv_layout_free);
+    const TvLayout *layout = migration->layout = lay_out(migration, session, error);
     if (layout == NULL)
         return false;
-    /* The target lets go of an abandoned layout only when it stages the new one. */
-    g_autoptr(TvLayout) abandoned = migration->layout;
-    migration->layout = layout;
     for (unsigned i = 0; i < layout->notes->len; i++)
         tv_context_note(session->context, "%s", (const char *)layout->notes->pdata[i]);
     if (layout->collections->len == 0)

@@ -33,6 +33,7 @@ bench: all needs-bench
 	bench/run $(BENCH_ARGS)
 
 fuzz: build/fuzz/build.ninja
+	@meson setup --reconfigure build/fuzz >/dev/null
 	@ninja -C build/fuzz fuzzers
 	@scripts/fuzz build/fuzz $(FUZZ_SECONDS)
 

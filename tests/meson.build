@@ -25,16 +25,16 @@ programs += executable(
 )
 alias_target('unit-tests', programs)
 
-# Every fuzz/fuzz_NAME.c is a libFuzzer program, which only `make fuzz` builds.
-if '-fsanitize=fuzzer-no-link' in get_option('c_args')
-  fuzzers = []
-  foreach source : run_command('find', 'fuzz', '-name', 'fuzz_*.c', check: true).stdout().split()
-    fuzzers += executable(
-      fs.stem(source),
-      source,
-      dependencies: engine_dependency,
-      link_args: '-fsanitize=fuzzer',
-    )
-  endforeach
-  alias_target('fuzzers', fuzzers)
-endif
+# Every fuzz/fuzz_NAME.c is a libFuzzer program. Only `make fuzz` can link them, but every build
+# folder knows how to compile them, which the linter needs.
+fuzzers = []
+foreach source : run_command('find', 'fuzz', '-name', 'fuzz_*.c', check: true).stdout().split()
+  fuzzers += executable(
+    fs.stem(source),
+    source,
+    dependencies: engine_dependency,
+    link_args: '-fsanitize=fuzzer',
+    build_by_default: false,
+  )
+endforeach
+alias_target('fuzzers', fuzzers)

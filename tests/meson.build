@@ -2,6 +2,7 @@
 unit_tests = [
   'base/report',
   'connect/place',
+  'format/csv_split',
   'model/value_text',
   'project/edit',
   'run/api',

@@ -1,5 +1,6 @@
 #include "format/csv_convert.h"
 
+#include "format/json_records.h"
 #include "model/digits.h"
 #include "model/value_text.h"
 
@@ -96,6 +97,10 @@ static bool read_typed(const TvCsvDialect *dialect, TvCsvField cell, const TvCsv
         return read_number(cell, reading, arena, value);
     if (tv_kind_is_moment(kind))
         return read_moment(cell, reading, dialect->options.date_order != TV_ORDER_UNKNOWN, value);
+    if (kind == TV_JSON) {
+        *value = tv_bytes(TV_JSON, cell.bytes, cell.length);
+        return tv_json_is_valid(cell.bytes, cell.length);
+    }
     if (kind == TV_BINARY && read_hexadecimal(cell, arena, value))
         return true;
     TvValue text = tv_bytes(TV_TEXT, cell.bytes, cell.length);
@@ -246,7 +251,9 @@ static TvKind plain_kind(const TvCsvDialect *dialect, const TvCsvReading *readin
 {
     const char *null_text = dialect->options.null_text;
     TvKind kind = reading->type.kind;
-    if (reading->empty || dialect->padded || (kind == TV_DECIMAL && reading->decimal == ','))
+    bool point =
+        reading->decimal == '.' || (reading->decimal == 0 && dialect->options.separator == ',');
+    if (reading->empty || dialect->padded || (kind == TV_DECIMAL && !point))
         return TV_NULL;
     if (null_text != NULL && (kind == TV_TEXT || g_ascii_isdigit(*null_text) || *null_text == '-'))
         return TV_NULL;

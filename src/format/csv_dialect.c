@@ -124,6 +124,9 @@ static size_t find_header(const Trial *trial)
     if (row == 0 || row == MIN(trial->count, MOST_TITLES) || has_figure(trial, row))
         return 0;
     bool figures_below = row + 1 < trial->count && has_figure(trial, row + 1);
+    /* "a," may be two names, and "Smith, Al" a value of a single column. */
+    lone_fields = lone_fields && (width > 2 || trial->rows[0].width == 1) &&
+                  *tv_csv_field(trial->rows[row], trial->rows[row].width - 1).bytes != ' ';
     return lone_fields || figures_below || follows_gap(trial, row) ? row : 0;
 }
 
@@ -216,7 +219,8 @@ static void measure_rows(const Trial *trial, size_t first_row, TvCsvDialect *dia
         TvCsvRow row = trial->rows[i];
         for (size_t column = 0; column < MIN(row.width, dialect->width); column++) {
             char first = *tv_csv_field(row, column).bytes;
-            dialect->padded &= column == 0 || first == ' ';
+            dialect->padded &= column == 0 || first == ' ' ||
+                               (i >= first_row && tv_csv_field(row, column).length == 0);
             dialect->quotes_all &= i < first_row || first == trial->options.quote;
         }
         if (i >= first_row) {

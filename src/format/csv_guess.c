@@ -247,6 +247,8 @@ static TvCsvReading decide_column(const TvCsvEvidence *evidence, unsigned proven
         reading.doubt = TV_CSV_SURE;
     /* Text that later rows could still make a number or a date. */
     reading.borrowed |= reading.type.kind == TV_TEXT && !reading.empty && ways != 0;
+    reading.covers = !reading.borrowed && !reading.empty &&
+                     ((ways & AS_NUMBER) != AS_NUMBER || reading.type.kind == TV_INTEGER);
     return reading;
 }
 

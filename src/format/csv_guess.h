@@ -22,6 +22,7 @@ typedef struct {
     TvDateOrder date_order;
     TvCsvDoubt doubt; /* unless sure, the column cannot be read */
     bool borrowed;    /* it rests on the file's other columns */
+    bool covers;      /* a cell that converts has nothing new to tell */
 } TvCsvReading;
 
 /* `cell` is without its quotes and is not NULL. Returns whether it told anything new. */

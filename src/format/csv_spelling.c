@@ -61,36 +61,49 @@ static bool copy_groups(Cursor *cursor, char mark, TvCsvNumber *number)
     return size == 3;
 }
 
-/* Programs write small fractions as 1.5e-05; any other exponent may be part of a code. */
+/* Programs write 1.5E+03 and 1e-05; any other exponent may be part of a code. */
 static bool copy_exponent(Cursor *cursor, TvCsvNumber *number)
 {
     number->plain[number->length++] = 'e';
     bool negative = take(cursor, "-");
     if (negative)
         number->plain[number->length++] = '-';
-    else
-        take(cursor, "+");
+    bool positive = !negative && take(cursor, "+");
     size_t digits = copy_digits(cursor, number);
-    number->like_code |= !negative || digits < 2 || digits > 3;
+    number->like_code |=
+        !(negative || (positive && number->has_fraction)) || digits < 2 || digits > 3;
     return digits > 0;
+}
+
+/* Accountants write (17.50), and SAP writes 17.50-. */
+static bool take_late_minus(Cursor *cursor)
+{
+    bool bracketed = cursor->at[0] == '(' && cursor->end[-1] == ')';
+    if (!bracketed && cursor->end[-1] != '-')
+        return false;
+    cursor->at += bracketed;
+    cursor->end--;
+    return true;
 }
 
 bool tv_csv_read_number(TvCsvField field, char mark, TvCsvNumber *number)
 {
-    if (field.length > TV_CSV_LONGEST_NUMBER)
+    if (field.length == 0 || field.length > TV_CSV_LONGEST_NUMBER)
         return false;
     Cursor cursor = {field.bytes, field.bytes + field.length};
     number->length = 0;
     number->grouping = 0;
     number->like_code = take(&cursor, "+");
-    if (!number->like_code && (take(&cursor, "-") || take(&cursor, "\u2212")))
+    bool negative = !number->like_code && (take(&cursor, "-") || take(&cursor, "\u2212"));
+    bool late_minus = !number->like_code && !negative && take_late_minus(&cursor);
+    if (negative || late_minus)
         number->plain[number->length++] = '-';
     bool zero_first = cursor.at < cursor.end && *cursor.at == '0';
     size_t whole = copy_digits(&cursor, number);
-    number->like_code |= zero_first && whole > 1;
     if (whole >= 1 && whole <= 3 && !zero_first && !copy_groups(&cursor, mark, number))
         return false;
     number->has_fraction = take(&cursor, (char[]){mark, '\0'});
+    number->like_code |= (zero_first && whole > 1) || (late_minus && !number->has_fraction);
     if (number->has_fraction)
         number->plain[number->length++] = '.';
     if ((number->has_fraction ? copy_digits(&cursor, number) : whole) == 0)

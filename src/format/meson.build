@@ -8,6 +8,7 @@ sources += files(
   'utf8.c',
   'bson_write.c',
   'json_nested.c',
+  'json_records.c',
   'json_schema.c',
   'json_write.c',
   'report_value.c',

@@ -39,9 +39,9 @@ const TvOption tv_source_options[] = {
     {"encoding", "NAME", "CSV: the encoding, if not UTF-8, such as windows-1252"},
     {"decimal", "CHAR", "CSV: the decimal mark, \".\" or \",\""},
     {"date-order", "ORDER", "CSV: dmy or mdy, for dates such as 01/02/2024"},
-    {"quote", "CHAR", "CSV: the quotation mark"},
-    {"header-line", "N", "CSV: the line that names the columns"},
+    {"quote", "CHAR", "CSV: the quotation mark, or none"},
+    {"header-line", "N", "CSV: the line that names the columns; 0 for none"},
     {"null-text", "TEXT", "CSV: the text that means NULL"},
-    {"ragged", "RULE", "CSV: what to do with a row of the wrong length"},
+    {"ragged", "RULE", "CSV: error, pad or skip a row of the wrong length"},
     {0},
 };

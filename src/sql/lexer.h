@@ -1,4 +1,4 @@
-/* SQL text as tokens, by the quoting rules of its dialect. Private to this folder. */
+/* SQL text as tokens, by the quoting rules of its dialect. */
 #pragma once
 
 #include "model/source.h"

@@ -62,7 +62,32 @@ class Postgres(System):
         return f"'\\x{data.hex()}'"
 
 
+class CsvFolder(Sqlite):
+    """A SQLite file, exported with its schema each time that it is opened."""
+
+    lacks = ("views", "snapshot")
+
+    def open(self, **options):
+        folder = self.place.with_suffix("")
+        folder.mkdir(exist_ok=True)
+        tables = self.connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'")
+        scripts = dict(tables)
+        (folder / "schema.sql").write_text(";".join(scripts.values()), encoding="utf-8")
+        for name in scripts:
+            rows = self.connection.execute(f"SELECT * FROM {self.quote(name)}")
+            lines = [[column[0] for column in rows.description], *rows]
+            (folder / f"{name}.csv").write_text(
+                "".join(",".join(map(self.field, line)) + "\n" for line in lines), encoding="utf-8")
+        return Probe(folder, **options)
+
+    def field(self, value):
+        if isinstance(value, bytes):
+            return "\\x" + value.hex()
+        return self.quote(value) if isinstance(value, str) else "" if value is None else str(value)
+
+
 DRIVERS = [
+    CsvFolder,
     Sqlite,
     Postgres,
 ]

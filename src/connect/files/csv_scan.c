@@ -106,6 +106,10 @@ TvScan *tv_csv_scan(G_GNUC_UNUSED const TvTable *table, void *state, const TvSca
     for (size_t i = 0; i < request->count; i++) {
         unsigned column = request->columns[i].column;
         columns[i] = (Column){column, csv->evidence[column], csv->readings[column]};
+        if (csv->spoilers[column] != NULL)
+            tv_context_note(
+                csv->file.context, "%s: the column \"%s\" is read as text, since it holds %s",
+                csv->file.data.path, csv->base.table->columns[column].name, csv->spoilers[column]);
         TvCsvDoubt doubt = columns[i].reading.doubt;
         if (doubt != TV_CSV_SURE && !tv_csv_fail_doubt(csv, column, doubt, error))
             return NULL;

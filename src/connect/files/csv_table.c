@@ -1,12 +1,17 @@
 #include "connect/files/csv_table.h"
 
-enum { SAMPLE_SIZE = 16 << 10, SAMPLE_LINES = 64, LARGEST_SAMPLE = 16 << 20, MOST_COLUMNS = 20000 };
+#include "model/value_text.h"
+
+enum { SAMPLE_SIZE = 16 << 10, SAMPLE_LINES = 64, LARGEST_SAMPLE = 16 << 20 };
 
 static void free_table(void *state)
 {
     TvCsvTable *csv = state;
     tv_csv_file_clear(&csv->file);
     tv_buffer_clear(&csv->sample);
+    for (unsigned i = 0; csv->spoilers != NULL && i < csv->base.table->column_count; i++)
+        g_free(csv->spoilers[i]);
+    g_free(csv->spoilers);
     g_free(csv->evidence);
     g_free(csv->readings);
     g_free(csv);
@@ -50,11 +55,11 @@ static bool check_head(const TvCsvTable *csv, const TvCsvHead *head, GError **er
         tv_data_file_fail(data, head->header, error, "the header has a quote out of place");
         return tv_error_hint(error, "if the file's quotes are plain text, use --quote none");
     }
-    if (head->names->len > MOST_COLUMNS ||
+    if (head->names->len > TV_MOST_FILE_COLUMNS ||
         (head->names->len == 0 && csv->sample.length < data->size))
         return tv_data_file_fail(data, head->header, error,
                                  "the header is over the limit of %d columns or %d MiB",
-                                 MOST_COLUMNS, LARGEST_SAMPLE >> 20);
+                                 TV_MOST_FILE_COLUMNS, LARGEST_SAMPLE >> 20);
     if (head->names->len == 0 && head->dialect.options.header_line > 1)
         return tv_fail(error, TV_ERROR_INPUT, "%s has no header on line %d or after it", data->path,
                        head->dialect.options.header_line);
@@ -94,10 +99,20 @@ static bool open_table(TvTable *table, const char *path, const TvCsvOptions *opt
     return true;
 }
 
-/* Whether a value would leave the evidence as it is: converting tells that much sooner. */
-static bool is_covered(const TvCsvReading *reading)
+static void observe_cell(TvCsvTable *csv, unsigned column, TvCsvField cell)
 {
-    return !reading->borrowed && !reading->empty && reading->type.kind != TV_NULL;
+    const TvCsvOptions *options = &csv->file.dialect.options;
+    TvCsvReading *reading = &csv->readings[column];
+    bool was_typed = reading->type.kind != TV_TEXT && reading->type.kind != TV_NULL;
+    if (!tv_csv_observe(&csv->evidence[column], cell, options))
+        return;
+    tv_csv_decide(&csv->evidence[column], 1, options, reading);
+    if (was_typed && reading->type.kind == TV_TEXT && !reading->borrowed &&
+        csv->spoilers[column] == NULL) {
+        g_autofree char *text = g_utf8_make_valid(cell.bytes, (gssize)cell.length);
+        TvValue value = tv_text(text);
+        csv->spoilers[column] = tv_values_describe(&value, 1);
+    }
 }
 
 static void observe_column(TvCsvTable *csv, const TvCsvBatch *batch, unsigned column,
@@ -106,15 +121,14 @@ static void observe_column(TvCsvTable *csv, const TvCsvBatch *batch, unsigned co
     const TvCsvReading *reading = &csv->readings[column];
     TvValue unused;
     for (size_t row = 0; row < batch->count; row++) {
-        if (is_covered(reading))
+        /* Converting is much the quicker. */
+        if (reading->covers)
             row = tv_csv_convert(batch, column, row, reading, arena, &unused, 0);
         TvCsvField cell;
         if (row < batch->count &&
             tv_csv_cell(batch->dialect, tv_csv_batch_field(batch, row, column), false, arena,
-                        &cell) &&
-            tv_csv_observe(&csv->evidence[column], cell, &batch->dialect->options))
-            tv_csv_decide(&csv->evidence[column], 1, &batch->dialect->options,
-                          &csv->readings[column]);
+                        &cell))
+            observe_cell(csv, column, cell);
     }
 }
 
@@ -167,6 +181,7 @@ static bool guess(TvFileTable *base, GError **error)
     TvCsvFile *file = &csv->file;
     file->dialect.width = table->column_count;
     csv->evidence = g_new0(TvCsvEvidence, table->column_count);
+    csv->spoilers = g_new0(char *, table->column_count);
     csv->readings = g_new0(TvCsvReading, table->column_count);
     for (unsigned i = 0; i < table->column_count; i++)
         csv->evidence[i].declared = table->columns[i].type;

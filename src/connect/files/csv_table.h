@@ -10,6 +10,7 @@ typedef struct {
     TvBuffer sample; /* the first rows, until the types are guessed */
     TvCsvEvidence *evidence;
     TvCsvReading *readings;
+    char **spoilers; /* for each column: the cell that made it text after others, or NULL */
 } TvCsvTable;
 
 extern const TvFileKind tv_csv_kind;

@@ -4,6 +4,8 @@
 #include "format/csv_options.h"
 #include "model/source.h"
 
+enum { TV_MOST_FILE_COLUMNS = 20000 };
+
 typedef struct TvFileTable TvFileTable;
 
 typedef struct {
@@ -12,8 +14,9 @@ typedef struct {
     bool (*open)(TvTable *table, const char *path, const TvCsvOptions *options, GError **error);
     /* Once the declared types are in the columns: gives the others a type, from the first rows. */
     bool (*guess)(TvFileTable *file, GError **error);
-    /* Reads the whole file, unless that has been done, and makes the types final. */
+    /* For a table that is not settled: reads the whole file, and makes the types final. */
     bool (*settle)(TvFileTable *file, GError **error);
+    bool opens_on_all_threads; /* so its tables are opened one at a time */
 } TvFileKind;
 
 struct TvFileTable {

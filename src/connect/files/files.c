@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "connect/files/csv_table.h"
+#include "connect/files/json_table.h"
 #include "connect/files/schema.h"
 
 typedef struct {
@@ -15,7 +16,11 @@ static const TvFileKind *kind_of_name(const char *name)
     static const struct {
         const char *extension;
         const TvFileKind *kind;
-    } kinds[] = {{".csv", &tv_csv_kind}, {".tsv", &tv_csv_kind}};
+    } kinds[] = {{".csv", &tv_csv_kind},
+                 {".tsv", &tv_csv_kind},
+                 {".json", &tv_json_kind},
+                 {".jsonl", &tv_json_kind},
+                 {".ndjson", &tv_json_kind}};
     const char *dot = strrchr(name, '.');
     for (size_t i = 0; dot != NULL && i < G_N_ELEMENTS(kinds); i++)
         if (g_ascii_strcasecmp(dot, kinds[i].extension) == 0)
@@ -76,12 +81,27 @@ static bool add_tables(Opening *opening, GError **error)
     return true;
 }
 
-static bool open_file(void *data, size_t index, G_GNUC_UNUSED unsigned worker, GError **error)
+static bool open_file(const Opening *opening, size_t index, bool on_all_threads, GError **error)
 {
-    const Opening *opening = data;
     const char *path = opening->paths->pdata[index];
-    return kind_of_name(path)->open(opening->source->source.tables->pdata[index], path,
-                                    &opening->options, error);
+    const TvFileKind *kind = kind_of_name(path);
+    return kind->opens_on_all_threads != on_all_threads ||
+           kind->open(opening->source->source.tables->pdata[index], path, &opening->options, error);
+}
+
+static bool open_beside_others(void *data, size_t index, G_GNUC_UNUSED unsigned worker,
+                               GError **error)
+{
+    return open_file(data, index, false, error);
+}
+
+static bool open_files(Opening *opening, GError **error)
+{
+    for (size_t i = 0; i < opening->paths->len; i++)
+        if (!open_file(opening, i, true, error))
+            return false;
+    return tv_workers_run(opening->source->source.context, opening->paths->len, open_beside_others,
+                          opening, error);
 }
 
 static bool guess_file(void *data, size_t index, G_GNUC_UNUSED unsigned worker, GError **error)
@@ -171,7 +191,7 @@ static bool describe(Opening *opening, const TvSourceSpec *spec, GError **error)
     g_autofree char *schema = g_build_filename(spec->place, "schema.sql", NULL);
     return tv_csv_options_parse(spec->csv, &opening->options, error) &&
            list_files(spec->place, opening->paths, error) && add_tables(opening, error) &&
-           tv_workers_run(source->context, source->tables->len, open_file, opening, error) &&
+           open_files(opening, error) &&
            (!g_file_test(schema, G_FILE_TEST_EXISTS) ||
             tv_schema_file_apply(schema, source, opening->options.header_line == 0, error)) &&
            keep_tables(opening, error) && apply_types(source, spec->types, error) &&

@@ -5,5 +5,7 @@ sources += files(
   'data_file.c',
   'ddl.c',
   'files.c',
+  'json_file.c',
+  'json_table.c',
   'schema.c',
 )

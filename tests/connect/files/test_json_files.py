@@ -1,0 +1,62 @@
+"""JSON and JSON Lines as sources."""
+
+import json
+import random
+
+import pytest
+
+from connect.files.reading import exact, parts_of, read, refusal
+from connect.probe import Probe
+
+FORMS = {
+    "lines": lambda rows: "".join(json.dumps(row) + "\r\n\n" for row in rows),
+    "array": lambda rows: "\ufeff" + json.dumps(rows, ensure_ascii=False),
+    "indented array": lambda rows: json.dumps(rows, indent=1),
+    "indented objects": lambda rows: "".join(json.dumps(row, indent=1) for row in rows),
+}
+
+
+@pytest.mark.parametrize("size", [1, 100, 10 ** 6])
+@pytest.mark.parametrize("form", FORMS)
+def test_agrees_with_python_wherever_parts_are_cut(transvase, form, size):
+    chance = random.Random(size)
+    values = [None, True, -5, 2 ** 70, "", '},{"\\', "é😀\n", [], {"a": [1, {"b": "]"}]}]
+    rows = [{name: chance.choice(values) for name in chance.sample("abcdé", chance.randrange(5))}
+            for _ in range(700)] + [{"late": 1}]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    found = read(transvase, FORMS[form](rows), "--threads", 3, name="t.json", env=parts_of(size))
+    assert found == [{name: row.get(name) for name in names} for row in rows]
+    assert list(found[0]) == names
+
+
+def test_types_and_exact_numbers(transvase):
+    text = ('{"n": 1, "d": 1, "t": "007", "j": [1.10], "any": 1, "none": null}\n'
+            '{"n": 9007199254740993, "d": 0.1234567890123456789012, "any": "1"}\n{"d": 1.50e2}')
+    with Probe(transvase.write("t.jsonl", text)) as source:
+        assert source.types("t") == {"n": "bigint", "d": "decimal", "t": "text", "j": "json",
+                                     "any": "any", "none": "text"}
+    rows = read(transvase, text, name="t.jsonl")
+    assert [row["d"] for row in rows] == [1, exact("0.1234567890123456789012"), 150]
+    assert (rows[0]["j"], rows[1]["n"]) == ([exact("1.10")], 9007199254740993)
+
+
+def test_declared_types(transvase):
+    assert read(transvase, '[{"a": "2024-01-31"}, {"a": "soon"}]', "--type=t.a=timestamp",
+                name="t.json") == [{"a": "2024-01-31T00:00:00"}, {"a": "soon"}]
+
+
+@pytest.mark.parametrize("line, words", [
+    (b'{"a": 1,}', "not valid"), (b'{"a": ', "JSON"), (b'"open', "JSON"), (b"12", "object"),
+    (b'{"a": 1, "a": 2}', '"a" twice'), (b'{"a": "\\ud800"}', "surrogate"),
+    (b'{"\\udc00": 1}', "surrogate"), (b'{"a": "\xe9"}', "--encoding"), (b'{"a": NaN}', "not valid"),
+])
+def test_faults_name_their_line(transvase, line, words):
+    for size, rest in [(4, b"\n"), (1000, b'\n{"a": 1}\n')]:
+        message = refusal(transvase, b'{"a": 1}\n\n' + line + rest, name="t.jsonl",
+                          env=parts_of(size))
+        assert "t.jsonl:3" in message and words in message
+
+
+@pytest.mark.parametrize("text", ['[{"a": 1},\n{"a": 2}', '[{"a": 1},\n[1]]', '[{"a": 1},\n]'])
+def test_a_broken_array(transvase, text):
+    assert "t.json:2" in refusal(transvase, text, name="t.json")

@@ -1,0 +1,4 @@
+CREATE TABLE IF NOT EXISTS `a` (id int(11) NOT NULL PRIMARY KEY, b text REFERENCES c (d), KEY k (b));
+ALTER TABLE ONLY public."a" ADD CONSTRAINT f FOREIGN KEY (b, id) REFERENCES [c] (d, e);
+CREATE UNIQUE INDEX i ON a (b DESC) WHERE $x$ ' $x$; /* c */ COPY a FROM stdin;
+\.

@@ -4,6 +4,8 @@ unit_tests = [
   'connect/place',
   'format/csv_split',
   'model/value_text',
+  'sql/formula',
+  'sql/plan',
   'project/edit',
   'run/api',
 ]

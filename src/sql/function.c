@@ -136,7 +136,7 @@ static const TvBuiltin builtins[] = {
     [TV_FN_TYPEOF] = {"typeof", "A", 't', tv_fn_typeof, "(a)\tinteger, text, decimal, ...", ";;"},
 
     [TV_FN_NOW] = {"now current_timestamp localtimestamp utc_timestamp", "", 'x', tv_fn_now,
-        "()\twhen the run began, in UTC", "now();now();datetime('now')"},
+        "()\twhen the run began, in UTC", "current_timestamp%0"},
     [TV_FN_CURRENT_DATE] = {"current_date curdate utc_date", "", 'd', tv_fn_now, "()\tin UTC",
         "current_date%0;current_date%0;current_date%0"},
     [TV_FN_MAKE_DATE] = {"make_date", "iii", 'd', tv_fn_make_moment, "(year, month, day)",

@@ -25,6 +25,8 @@ sources += files(
   'parse_expr.c',
   'patterns.c',
   'plan.c',
+  'print.c',
+  'print_call.c',
   'quote.c',
   'respell.c',
   'script.c',

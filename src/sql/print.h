@@ -1,6 +1,7 @@
 /* Bound expressions and selects, back to SQL. In its own dialect a plan keeps its meaning. In
  * another, operators and common functions are respelt to keep theirs, and what has no spelling
- * there is refused by name. Comparisons still follow the collations of whoever runs it. */
+ * there is refused by name. Comparisons, UPPER and LOWER still follow the rules of whoever runs
+ * it, and row locks are left out. */
 #pragma once
 
 #include "sql/plan.h"

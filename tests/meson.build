@@ -26,6 +26,7 @@ programs += executable(
   dependencies: engine_dependency,
   build_by_default: false,
 )
+programs += shared_module('fault-shim', 'fault_shim.c', build_by_default: false)
 alias_target('unit-tests', programs)
 
 # Every fuzz/fuzz_NAME.c is a libFuzzer program. Only `make fuzz` can link them, but every build

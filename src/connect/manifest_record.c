@@ -63,7 +63,7 @@ static bool read_stored(TvManifestRecord *record, json_t *stored)
 TvManifestRecord *tv_manifest_record_parse(const char *text, GError **error)
 {
     json_error_t fault;
-    g_autoptr(json_t) manifest = json_loads(text, 0, &fault);
+    g_autoptr(json_t) manifest = json_loads(text, JSON_ALLOW_NUL, &fault);
     if (manifest == NULL) {
         tv_fail(error, TV_ERROR_INPUT, "line %d: %s", fault.line, fault.text);
         return NULL;

@@ -12,7 +12,7 @@ typedef enum { TV_RECORD_STAGED, TV_RECORD_JOURNAL, TV_RECORD_MANIFEST } TvRecor
 typedef enum {
     TV_ENTRY_ABSENT,
     TV_ENTRY_PRESENT,
-    TV_ENTRY_IMMOVABLE, /* a rename cannot replace it: a folder, a view */
+    TV_ENTRY_IMMOVABLE, /* a rename cannot replace it: a folder, a view, a sharded collection */
 } TvEntryState;
 
 typedef struct TvStoreDriver TvStoreDriver;

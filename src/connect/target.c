@@ -85,6 +85,8 @@ static bool load_record(TvStore *store, TvRecord which, TvManifestRecord **out, 
         return false;
     if (text == NULL || (*out = tv_manifest_record_parse(text, error)) != NULL)
         return true;
+    tv_error_hint(error, "without it nobody knows which names an earlier run wrote: to start "
+                         "afresh, remove it yourself and migrate with --replace");
     return tv_error_prefix(error, "could not read the %s (" TV_TARGET_RESERVED ") of %s",
                            which == TV_RECORD_JOURNAL ? "journal" : "manifest", store->shown);
 }

@@ -131,11 +131,9 @@ static void folder_close(TvStore *store)
 static char *file_name(const TvStore *store, const char *collection, const char *ending)
 {
     GString *name = g_string_new(collection);
-    /* mongorestore decodes a file's name as it would a URL's query. */
-    if (store->format == TV_FORMAT_BSON) {
-        g_string_replace(name, "%", "%25", 0);
+    /* mongorestore decodes a file's name as it would a URL's query. No collection's has a "%". */
+    if (store->format == TV_FORMAT_BSON)
         g_string_replace(name, "+", "%2B", 0);
-    }
     return g_string_free(g_string_append(name, ending), FALSE);
 }
 

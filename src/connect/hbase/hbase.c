@@ -9,7 +9,7 @@
 #define MANIFEST TV_TARGET_RESERVED
 #define MANIFEST_FAMILY "m"
 
-enum { CHUNK_BYTES = 512 << 10, MOST_FAMILY_BYTES = 127 };
+enum { CHUNK_BYTES = 512 << 10 };
 
 typedef struct {
     TvStore store;
@@ -27,21 +27,12 @@ typedef struct {
     bool ended;
 } Scan;
 
-/* A character that a table's name cannot hold is written as "_" and its number. */
+/* The layout has made the names of collections and families fit for HBase. */
 static char *table_name(const Space *space, const char *collection)
 {
-    GString *name = g_string_new(NULL);
-    if (!g_str_equal(space->rest->space, "default"))
-        g_string_printf(name, "%s:", space->rest->space);
-    for (const char *at = collection; *at != '\0'; at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        if (g_unichar_isalpha(character) || g_ascii_isdigit(*at) || *at == '_' ||
-            (at > collection && (*at == '-' || *at == '.')))
-            g_string_append_unichar(name, character);
-        else
-            g_string_append_printf(name, "_%02X", character);
-    }
-    return g_string_free(name, FALSE);
+    if (g_str_equal(space->rest->space, "default"))
+        return g_strdup(collection);
+    return g_strconcat(space->rest->space, ":", collection, NULL);
 }
 
 static bool call_table(TvRest *rest, const char *method, const char *table, const char *resource,
@@ -249,35 +240,27 @@ static bool claim(Space *space, GError **error)
     return space->has_claimed = true;
 }
 
-static bool list_families(const TvCollection *collection, json_t *families, GError **error)
+static json_t *list_families(const TvCollection *collection)
 {
+    json_t *families = json_array();
     for (unsigned i = 0; i < collection->nodes->len; i++) {
-        const char *name = ((const TvNode *)collection->nodes->pdata[i])->name;
-        if (strlen(name) > MOST_FAMILY_BYTES ||
-            g_regex_match_simple("^\\.|[:/\\\\[:cntrl:]]", name, 0, 0)) {
-            tv_fail(error, TV_ERROR_INPUT, "HBase cannot have a family called \"%s\"", name);
-            return tv_error_hint(error, "name it with \"as\", in at most 127 bytes and without "
-                                        "\":\", \"/\" or \"\\\"");
-        }
-        json_array_append_new(families, json_pack("{s:s}", "name", name));
+        const TvNode *node = collection->nodes->pdata[i];
+        json_array_append_new(families, json_pack("{s:s}", "name", node->name));
     }
-    return true;
+    return families;
 }
 
 static bool hbase_begin(TvStore *store, const TvCollection *collection, GError **error)
 {
     Space *space = (Space *)store;
     g_autofree char *table = table_name(space, collection->name);
-    g_autoptr(json_t) families = json_array();
+    g_autoptr(json_t) families = list_families(collection);
     TvEntryState state = TV_ENTRY_ABSENT;
-    if (!list_families(collection, families, error) || !claim(space, error) ||
-        !hbase_look(store, table, &state, error))
+    if (!claim(space, error) || !hbase_look(store, table, &state, error))
         return false;
     /* The call that makes a table would also rewrite one that appeared since the run began. */
     if (state != TV_ENTRY_ABSENT)
         return tv_fail(error, TV_ERROR_INPUT, "%s already holds %s", store->shown, table);
-    if (!g_str_has_suffix(table, collection->name))
-        tv_context_note(store->context, "\"%s\" is the HBase table %s", collection->name, table);
     g_ptr_array_add(space->begun, g_strdup(table));
     g_autofree char *list = list_begun(space);
     return (put_manifest_cell(space, "tables", list, error) &&

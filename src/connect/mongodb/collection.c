@@ -33,6 +33,17 @@ bool tv_mongo_describe(TvMongo *mongo, const char *name, bson_t **description, G
     return true;
 }
 
+bool tv_mongo_is_sharded(TvMongo *mongo, const char *name, bool *is_sharded, GError **error)
+{
+    g_autoptr(bson_t) command = BCON_NEW("collStats", BCON_UTF8(name));
+    bson_t reply;
+    bson_error_t cause;
+    bool done = mongoc_database_command_simple(mongo->database, command, NULL, &reply, &cause);
+    *is_sharded = tv_bson_integer(&reply, "sharded") != 0;
+    bson_destroy(&reply);
+    return done || tv_mongo_fail(mongo, &cause, error, "look at \"%s\"", name);
+}
+
 bool tv_mongo_create_like(TvMongo *mongo, const char *staged, const char *name, bool keep_validator,
                           GError **error)
 {

@@ -8,6 +8,8 @@
 /* A copy of what listCollections says of it, or NULL if it does not exist. */
 bool tv_mongo_describe(TvMongo *mongo, const char *name, bson_t **description, GError **error);
 
+bool tv_mongo_is_sharded(TvMongo *mongo, const char *name, bool *is_sharded, GError **error);
+
 /* Creates `staged` with the options that `name` has, its validator among them if that is kept. */
 bool tv_mongo_create_like(TvMongo *mongo, const char *staged, const char *name, bool keep_validator,
                           GError **error);

@@ -82,12 +82,17 @@ static void mongodb_name_entries(G_GNUC_UNUSED TvStore *store, const char *colle
 
 static bool mongodb_look(TvStore *store, const char *entry, TvEntryState *state, GError **error)
 {
+    TvMongo *mongo = ((Database *)store)->mongo;
     g_autoptr(bson_t) description = NULL;
-    if (!tv_mongo_describe(((Database *)store)->mongo, entry, &description, error))
+    if (!tv_mongo_describe(mongo, entry, &description, error))
         return false;
-    if (description != NULL)
-        *state = g_str_equal(tv_bson_text(description, "type"), "collection") ? TV_ENTRY_PRESENT
-                                                                              : TV_ENTRY_IMMOVABLE;
+    if (description == NULL)
+        return true;
+    /* A sharded collection's heir would lie on one shard, and nobody would be told. */
+    bool is_special = !g_str_equal(tv_bson_text(description, "type"), "collection");
+    if (!is_special && !tv_mongo_is_sharded(mongo, entry, &is_special, error))
+        return false;
+    *state = is_special ? TV_ENTRY_IMMOVABLE : TV_ENTRY_PRESENT;
     return true;
 }
 
@@ -146,10 +151,11 @@ static bool mongodb_read(TvStore *store, const char *name, TvChunkVisitor visit,
 {
     Database *database = (Database *)store;
     g_autofree char *stored = store->is_staging ? staged_name(store->run, name) : g_strdup(name);
-    TvEntryState state = TV_ENTRY_ABSENT;
-    if (!finish_loading(database, error) || !mongodb_look(store, stored, &state, error))
+    g_autoptr(bson_t) description = NULL;
+    if (!finish_loading(database, error) ||
+        !tv_mongo_describe(database->mongo, stored, &description, error))
         return false;
-    *found = state != TV_ENTRY_ABSENT;
+    *found = description != NULL;
     g_autoptr(mongoc_collection_t) collection =
         mongoc_database_get_collection(database->mongo->database, stored);
     g_autoptr(bson_t) all = bson_new();
@@ -278,7 +284,7 @@ static bool mongodb_remove(TvStore *store, const char *entry, GError **error)
 const TvStoreDriver tv_mongodb_store = {
     .size = sizeof(Database),
     .chunk_size = CHUNK_BYTES,
-    .entry_kind = "collection",
+    .entry_kind = "unsharded collection",
     .open = mongodb_open,
     .close = mongodb_close,
     .name_entries = mongodb_name_entries,

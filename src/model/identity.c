@@ -6,7 +6,7 @@
 
 static bool means_no_parent(const TvJoinSide *side, const TvValue *value)
 {
-    for (unsigned i = 0; side->no_link != NULL && i < side->no_link->len; i++)
+    for (unsigned i = 0; i < side->no_link->len; i++)
         if (tv_value_compare(value, &g_array_index(side->no_link, TvValue, i)) == 0)
             return true;
     return false;
@@ -17,7 +17,8 @@ bool tv_join_key(const TvJoinSide *side, const TvValue *row, TvBuffer *key)
     size_t start = key->length;
     for (unsigned i = 0; i < side->slots.count; i++) {
         const TvValue *value = &row[side->slots.at[i]];
-        if (value->kind == TV_NULL || means_no_parent(side, value)) {
+        if (value->kind == TV_NULL ||
+            (side->no_link != NULL && means_no_parent(side, &row[side->value_slots.at[i]]))) {
             key->length = start;
             return false;
         }

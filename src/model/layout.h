@@ -33,6 +33,8 @@ typedef struct {
     /* For each slot, TV_NULL, or the kind to which a value is first converted where it can be. */
     TvKind *convert_to;
     GArray *no_link; /* TvValue: on the side that points, values that count as NULL; or NULL */
+    /* With `no_link`: the columns' own values, which under a collation are not their join keys. */
+    TvColumns value_slots;
 } TvJoinSide;
 
 /* The side that `points`, or the one pointed to, with its `slots` still to be filled. */

@@ -294,6 +294,8 @@ static TvJoinSide make_side(TvNode *node, const TvLink *link, bool points)
     for (unsigned i = 0; i < side.columns.count; i++)
         tv_columns_add(&side.slots,
                        tv_node_read(node, side.columns.at[i], tv_link_compare_as(link, i)));
+    for (unsigned i = 0; side.no_link != NULL && i < side.columns.count; i++)
+        tv_columns_add(&side.value_slots, tv_node_read(node, side.columns.at[i], NULL));
     return side;
 }
 
@@ -301,6 +303,7 @@ void tv_join_side_clear(TvJoinSide *side)
 {
     tv_columns_clear(&side->columns);
     tv_columns_clear(&side->slots);
+    tv_columns_clear(&side->value_slots);
     g_free(side->convert_to);
     if (side->no_link != NULL)
         g_array_unref(side->no_link);

@@ -80,7 +80,7 @@ static bool tally_batch(void *data, TvBatch *batch, G_GNUC_UNUSED size_t part, u
 {
     Side *side = data;
     g_auto(TvBuffer) key = {0};
-    size_t keys = side->join.slots.count;
+    size_t keys = side->join.slots.count + side->join.value_slots.count;
     uint64_t null_rows = 0;
     for (size_t i = 0; i < batch->rows; i++) {
         const TvValue *row = tv_batch_row(batch, i);
@@ -104,12 +104,16 @@ static bool tally_side(Side *side, const TvLink *link, bool with_bytes, TvContex
     const TvTable *table = side->points ? link->table : link->target;
     side->join = tv_link_side(link, side->points);
     g_autofree TvScanColumn *columns =
-        g_new(TvScanColumn, link->columns.count + table->column_count);
+        g_new(TvScanColumn, (size_t)2 * link->columns.count + table->column_count);
     unsigned count = 0;
     for (; count < link->columns.count; count++) {
         columns[count] =
             (TvScanColumn){side->join.columns.at[count], tv_link_compare_as(link, count)};
         tv_columns_add(&side->join.slots, count);
+    }
+    for (unsigned i = 0; side->join.no_link != NULL && i < link->columns.count; i++) {
+        tv_columns_add(&side->join.value_slots, count);
+        columns[count++] = (TvScanColumn){side->join.columns.at[i]};
     }
     for (unsigned i = 0; with_bytes && i < table->column_count; i++) {
         columns[count++] = (TvScanColumn){i};

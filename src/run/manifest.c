@@ -101,16 +101,25 @@ static json_t *table_json(const TvLayout *layout, const TvTableCount *count)
     return json;
 }
 
+/* A column under its own name is just that name, which keeps a wide source's manifest small. */
+static json_t *field_json(const TvNode *node, const TvField *field)
+{
+    const char *column = node->rows->columns[field->column].name;
+    if (field->column < node->table->column_count && field->micros_name == NULL &&
+        strcmp(column, field->name) == 0)
+        return tv_json_text(column);
+    json_t *json = typed_name_json(field->name, field->type);
+    json_object_set_new(json, "column", tv_json_text(column));
+    if (field->micros_name != NULL)
+        json_object_set_new(json, "microseconds", tv_json_text(field->micros_name));
+    return json;
+}
+
 static json_t *fields_json(const TvNode *node, const TvField *fields, unsigned count)
 {
     json_t *list = json_array();
-    for (const TvField *field = fields; field < fields + count; field++) {
-        json_t *json = typed_name_json(field->name, field->type);
-        json_object_set_new(json, "column", tv_json_text(node->rows->columns[field->column].name));
-        if (field->micros_name != NULL)
-            json_object_set_new(json, "microseconds", tv_json_text(field->micros_name));
-        json_array_append_new(list, json);
-    }
+    for (unsigned i = 0; i < count; i++)
+        json_array_append_new(list, field_json(node, &fields[i]));
     return list;
 }
 

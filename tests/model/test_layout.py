@@ -174,6 +174,16 @@ def test_keys_join_as_the_source_joins_them(transvase, request, system):
     assert children[0]["k"] == "ABC" and report["equal"]
 
 
+@pytest.mark.parametrize("collation", ["BINARY", "NOCASE"])
+def test_no_link_holds_under_any_collation(transvase, collation):
+    transvase.sqlite(f"""CREATE TABLE p (k TEXT COLLATE {collation} PRIMARY KEY);
+                         CREATE TABLE c (k TEXT NOT NULL REFERENCES p);
+                         INSERT INTO p VALUES ('N/A'), ('A'); INSERT INTO c SELECT k FROM p;""")
+    transvase("migrate", "shop.db", "out", "--no-link", "N/A", "--verify")
+    assert column(transvase.documents("out/p.jsonl"), "c") == [[], [{"k": "A"}]]
+    assert column(transvase.documents("out/c_unattached.jsonl"), "k") == ["N/A"]
+
+
 def test_the_rest_is_kept_or_named(transvase):
     transvase.sqlite(AIRLINE + "CREATE TABLE Tmp_1 (a); CREATE VIEW v AS SELECT name FROM crew;")
     report = migrate(transvase, [{"table": "crew"}], "--skip", "duty", skip=["tmp_*", "typo"])

@@ -59,6 +59,7 @@ engine_dependency = declare_dependency(
 executable(
   'transvase',
   'src/cli/main.c',
+  'src/cli/mongoc_start.c',
   'src/cli/progress.c',
   dependencies: engine_dependency,
   install: true,

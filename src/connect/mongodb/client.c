@@ -94,7 +94,7 @@ static bool greet(TvMongo *mongo, GError **error)
         return tv_error_hint(error, "check the user and the password; for a user of another "
                                     "database, add it as in ?authSource=admin");
     return tv_error_hint(error, "check that the server is running there, and whether it needs "
-                                "?tls=true");
+                                "?tls=true, and &tlsCAFile=FILE for a private authority");
 }
 
 TvMongo *tv_mongo_connect(const char *place, const char *shown, TvContext *context, GError **error)

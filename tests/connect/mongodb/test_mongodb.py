@@ -1,10 +1,13 @@
 """MongoDB as a target: documents, indexes, what a replaced collection keeps, and connecting."""
 
 import datetime
+import os
+from pathlib import Path
 
 import pymongo
 import pytest
 
+import faults
 import servers
 from connect import swap
 
@@ -106,3 +109,12 @@ def test_wrong_places_are_named(transvase, mongo):
     assert "only the format" in transvase.error("migrate", "new.db", mongo.url, "--format", "jsonl")
     assert "no manifest" in transvase.error("verify", "new.db", mongo.url)
     assert names(mongo) == []
+
+
+def test_the_driver_neither_leaves_its_counters_nor_warns_about_them(transvase):
+    swap.make_sources(transvase)
+    with faults.paused(transvase, "migrate", "new.db", "out", match="kept.jsonl") as run:
+        assert not Path(f"/dev/shm/mongoc-{run.pid}").exists()
+    result = transvase("--version",
+                       preexec_fn=lambda: Path(f"/dev/shm/mongoc-{os.getpid()}").touch())
+    assert result.stderr == ""

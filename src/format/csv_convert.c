@@ -1,7 +1,9 @@
 #include "format/csv_convert.h"
 
+#include "format/csv_vector.h"
 #include "format/json_records.h"
 #include "model/digits.h"
+#include "model/stream.h"
 #include "model/value_text.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -11,8 +13,7 @@ bool tv_csv_cell(const TvCsvDialect *dialect, TvCsvField field, bool is_text, Tv
                  TvCsvField *cell)
 {
     const TvCsvOptions *options = &dialect->options;
-    if (dialect->padded && field.length > 0 && *field.bytes == ' ' &&
-        field.bytes[-1] == options->separator)
+    if (dialect->padded && field.length > 0 && *field.bytes == ' ')
         field = (TvCsvField){field.bytes + 1, field.length - 1};
     bool quoted = field.length >= 2 && *field.bytes == options->quote &&
                   field.bytes[field.length - 1] == options->quote;
@@ -230,20 +231,30 @@ ALWAYS_INLINE bool nearly_plain(TvCsvField field, char quote, const TvCsvReading
     return plain == plain_integer && longer_integer(field, reading->type.narrow, value);
 }
 
-ALWAYS_INLINE size_t convert_rows(const TvCsvBatch *batch, size_t column, size_t row,
-                                  const TvCsvReading *reading, TvArena *arena, TvValue *values,
-                                  size_t stride, PlainReader plain)
+/* The rows to convert: those in `list`, or without one all from `first`. */
+typedef struct {
+    TvCsvBatch batch;
+    size_t column;
+    const uint16_t *list;
+    size_t first;
+    size_t end;
+} Work;
+
+ALWAYS_INLINE size_t convert_rows(Work work, const TvCsvReading *reading, TvArena *arena,
+                                  TvValue *values, size_t stride, PlainReader plain)
 {
-    const TvCsvBatch local = *batch;
-    char quote = local.dialect->options.quote;
-    for (TvValue *value = values + row * stride; row < local.count; row++, value += stride) {
-        TvCsvField field = tv_csv_batch_field(&local, row, column);
+    char quote = work.batch.dialect->options.quote;
+    bool listed = (plain == plain_integer || plain == plain_date) && work.list != NULL;
+    for (size_t i = work.first; i < work.end; i++) {
+        size_t row = listed ? work.list[i] : i;
+        TvValue *value = values + row * stride;
+        TvCsvField field = tv_csv_batch_field(&work.batch, row, work.column);
         if (G_UNLIKELY(!plain(field, quote, value)) &&
             !nearly_plain(field, quote, reading, plain, value) &&
-            !read_any(local.dialect, field, reading, arena, value))
-            break;
+            !read_any(work.batch.dialect, field, reading, arena, value))
+            return row;
     }
-    return row;
+    return work.batch.count;
 }
 
 /* The kind whose plain spelling may be taken at face value, or TV_NULL. */
@@ -263,16 +274,23 @@ static TvKind plain_kind(const TvCsvDialect *dialect, const TvCsvReading *readin
 size_t tv_csv_convert(const TvCsvBatch *batch, size_t column, size_t first,
                       const TvCsvReading *reading, TvArena *arena, TvValue *values, size_t stride)
 {
-    switch (plain_kind(batch->dialect, reading)) {
+    TvKind kind = plain_kind(batch->dialect, reading);
+    uint16_t rest[TV_BATCH_ROWS];
+    size_t count = 0;
+    Work work = {*batch, column, NULL, first, batch->count};
+    if (first == 0 && !batch->dialect->quotes_all &&
+        tv_csv_convert_vector(batch, column, kind, values, stride, rest, &count))
+        work = (Work){*batch, column, rest, 0, count};
+    switch (kind) {
     case TV_INTEGER:
-        return convert_rows(batch, column, first, reading, arena, values, stride, plain_integer);
+        return convert_rows(work, reading, arena, values, stride, plain_integer);
     case TV_DECIMAL:
-        return convert_rows(batch, column, first, reading, arena, values, stride, plain_decimal);
+        return convert_rows(work, reading, arena, values, stride, plain_decimal);
     case TV_DATE:
-        return convert_rows(batch, column, first, reading, arena, values, stride, plain_date);
+        return convert_rows(work, reading, arena, values, stride, plain_date);
     case TV_TEXT:
-        return convert_rows(batch, column, first, reading, arena, values, stride, plain_text);
+        return convert_rows(work, reading, arena, values, stride, plain_text);
     default:
-        return convert_rows(batch, column, first, reading, arena, values, stride, nothing_plain);
+        return convert_rows(work, reading, arena, values, stride, nothing_plain);
     }
 }

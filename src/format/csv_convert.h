@@ -4,7 +4,7 @@
 #include "format/csv_dialect.h"
 #include "format/csv_guess.h"
 
-/* Rows of one split text. Each has all the dialect's columns. */
+/* At most TV_BATCH_ROWS rows of one split text. Each has all the dialect's columns. */
 typedef struct {
     const TvCsvDialect *dialect;
     const char *text;

@@ -85,14 +85,16 @@ ALWAYS_INLINE uint64_t read_block(Marks *marks, TvCsvState *state, size_t left)
     return 0;
 }
 
-/* Both writers go past the last bit rather than branch on each. */
+/* Both writers go past the last bit rather than branch on each. Their stores are volatile because
+ * the compiler would otherwise gather them into vectors, which is slower. */
 ALWAYS_INLINE uint32_t *write_positions(uint32_t *out, uint64_t bits, uint32_t base)
 {
     uint32_t *end = out + __builtin_popcountll(bits);
     do {
-#pragma GCC unroll 8
-        for (unsigned i = 0; i < 8; i++, bits &= bits - 1)
-            *out++ = base + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+#pragma GCC unroll 12
+        for (unsigned i = 0; i < 12; i++, bits &= bits - 1)
+            *(volatile uint32_t *)out++ =
+                base + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
     } while (bits != 0);
     return end;
 }
@@ -101,9 +103,10 @@ ALWAYS_INLINE uint32_t *write_ranks(uint32_t *out, uint64_t bits, uint64_t among
 {
     uint32_t *end = out + __builtin_popcountll(bits);
     do {
-#pragma GCC unroll 4
-        for (unsigned i = 0; i < 4; i++, bits &= bits - 1)
-            *out++ = base + (uint32_t)__builtin_popcountll(among & (bits - 1) & ~bits);
+#pragma GCC unroll 3
+        for (unsigned i = 0; i < 3; i++, bits &= bits - 1)
+            *(volatile uint32_t *)out++ =
+                base + (uint32_t)__builtin_popcountll(among & (bits - 1) & ~bits);
     } while (bits != 0);
     return end;
 }
@@ -128,7 +131,8 @@ ALWAYS_INLINE void split_window(TvCsvSplit *split, TvCsvSyntax syntax, const cha
     TvCsvState state = split->state;
     for (size_t at = from; at < to; at += BLOCK) {
         Marks marks = classify(text + at, syntax);
-        uint64_t misquotes = read_block(&marks, &state, to - at);
+        uint64_t misquotes = G_LIKELY(to - at >= BLOCK) ? read_block(&marks, &state, BLOCK)
+                                                        : read_block(&marks, &state, to - at);
         if (G_UNLIKELY(misquotes != 0))
             add_misquotes(split, misquotes, at);
         uint64_t delimiters = marks.separators | marks.breaks;

@@ -5,6 +5,7 @@ sources += files(
   'csv_options.c',
   'csv_spelling.c',
   'csv_split.c',
+  'csv_vector.c',
   'utf8.c',
   'bson_write.c',
   'json_nested.c',

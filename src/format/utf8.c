@@ -54,11 +54,22 @@ VECTOR static inline __m256i find_faults(__m256i before, __m256i bytes)
     return faults ^ (due & _mm256_set1_epi8((char)CONTINUED));
 }
 
+VECTOR static size_t skip_ascii(const char *text, size_t length)
+{
+    size_t at = 0;
+    for (; at + 4 * sizeof(__m256i) <= length; at += 4 * sizeof(__m256i)) {
+        const __m256i_u *bytes = (const void *)(text + at);
+        if (_mm256_movemask_epi8(bytes[0] | bytes[1] | bytes[2] | bytes[3]) != 0)
+            break;
+    }
+    return at;
+}
+
 VECTOR static bool is_utf8_vector(const char *text, size_t length)
 {
     __m256i before = _mm256_setzero_si256();
     __m256i faults = before;
-    size_t at = 0;
+    size_t at = skip_ascii(text, length);
     for (; at + sizeof before <= length; at += sizeof before) {
         __m256i bytes = _mm256_loadu_si256((const void *)(text + at));
         faults |= find_faults(before, bytes);

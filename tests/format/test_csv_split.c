@@ -1,6 +1,7 @@
 /* The vector and portable paths against a byte-by-byte reader, and against GLib. */
-#include "format/csv_split.h"
+#include "format/csv_convert.h"
 #include "format/utf8.h"
+#include "model/stream.h"
 #include "model/value_text.h"
 
 enum { LONGEST = 400 };
@@ -82,10 +83,10 @@ static void check_utf8(const char *text, size_t length)
 /* Every pair of high bytes, with each number of continuations, across a vector's edges. */
 static void test_utf8(void)
 {
-    char text[80];
+    char text[200];
     for (unsigned pair = 0; pair < 0x81 * 0x81; pair++)
         for (size_t tail = 0; tail < 4; tail++) {
-            size_t at = 13 + pair % 23;
+            size_t at = 109 + pair % 23;
             memset(text, 'a', sizeof text);
             text[at] = (char)(0x7f + pair / 0x81);
             text[at + 1] = (char)(0x7f + pair % 0x81);
@@ -96,10 +97,55 @@ static void test_utf8(void)
     g_assert_cmpuint(tv_utf8_valid_length("a\0b\xff", 4), ==, 3);
 }
 
+/* Sound values with a byte or two changed. A start after row 0 takes the portable path. */
+static void check_conversion(GRand *random, TvKind kind)
+{
+    g_auto(TvBuffer) text = {0};
+    for (size_t row = 0; row < TV_BATCH_ROWS; row++) {
+        char cell[TV_SCALAR_TEXT_SIZE];
+        char *end = kind == TV_DATE
+                        ? tv_write_date(cell, g_rand_int_range(random, -719528, 2932897))
+                        : tv_write_integer(cell, g_rand_int(random) >> row % 32);
+        for (int i = g_rand_int_range(random, -2, 3); i > 0; i--)
+            cell[g_rand_int_range(random, 0, (int)(end - cell))] =
+                "0012339-/:x\xb0"[g_rand_int_range(random, 0, 12)];
+        *end++ = '\n';
+        tv_buffer_append(&text, cell, (size_t)(end - cell));
+    }
+    TvCsvDialect dialect = {.options = {',', '"'}, .width = 1};
+    g_auto(TvCsvSplit) split = {0};
+    g_auto(TvArena) arena = {0};
+    tv_csv_split_reset(&split, TV_CSV_AT_FIELD);
+    tv_csv_split(&split, tv_csv_syntax(&dialect.options), text.data, 0, text.length);
+    for (size_t row = 1; row + 4 < TV_BATCH_ROWS; row++) {
+        TvCsvBatch batch = {&dialect, text.data, tv_csv_positions(&split.ends),
+                            tv_csv_positions(&split.rows) + row, 4};
+        TvCsvReading reading = {.type = {kind}};
+        TvValue vector[4];
+        TvValue portable[5];
+        size_t end = tv_csv_convert(&batch, 0, 0, &reading, &arena, vector, 1);
+        batch.rows--;
+        batch.count++;
+        g_assert_cmpuint(tv_csv_convert(&batch, 0, 1, &reading, &arena, portable, 1), ==, end + 1);
+        for (size_t i = 0; i < end; i++) {
+            g_assert_cmpint(vector[i].kind, ==, kind);
+            g_assert_cmpint(vector[i].integer, ==, portable[i + 1].integer);
+        }
+    }
+}
+
+static void test_convert(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 200; round++)
+        check_conversion(random, round % 2 == 0 ? TV_INTEGER : TV_DATE);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/csv/split", test_split);
+    g_test_add_func("/csv/convert", test_convert);
     g_test_add_func("/csv/utf8", test_utf8);
     return g_test_run();
 }

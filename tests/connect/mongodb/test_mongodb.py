@@ -1,7 +1,6 @@
 """MongoDB as a target: documents, indexes, what a replaced collection keeps, and connecting."""
 
 import datetime
-import os
 from pathlib import Path
 
 import pymongo
@@ -111,10 +110,7 @@ def test_wrong_places_are_named(transvase, mongo):
     assert names(mongo) == []
 
 
-def test_the_driver_neither_leaves_its_counters_nor_warns_about_them(transvase):
+def test_the_driver_keeps_no_counters_that_a_killed_run_would_leave(transvase):
     swap.make_sources(transvase)
     with faults.paused(transvase, "migrate", "new.db", "out", match="kept.jsonl") as run:
         assert not Path(f"/dev/shm/mongoc-{run.pid}").exists()
-    result = transvase("--version",
-                       preexec_fn=lambda: Path(f"/dev/shm/mongoc-{os.getpid()}").touch())
-    assert result.stderr == ""

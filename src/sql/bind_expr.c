@@ -312,7 +312,7 @@ static bool place_call(TvBinder *binder, TvExpr **slot)
     TvExpr *call = *slot;
     bool decorated = call->distinct || call->filter != NULL || call->order_by != NULL;
     bool is_window = call->function >= TV_FN_ROW_NUMBER && call->function != TV_FN_OTHER;
-    bool is_aggregate = call->function >= TV_FN_COUNT && call->function < TV_FN_ROW_NUMBER;
+    bool is_aggregate = call->function >= TV_FN_COUNT && tv_builtin_is_aggregate(call);
     if (call->window == NULL && is_window)
         return tv_fail_at(binder->error, call->at, "%s() needs OVER (...)", call->name);
     if (call->window == NULL && !decorated && !is_aggregate)

@@ -179,8 +179,9 @@ bool tv_value_cast(const TvValue *value, TvType type, TvArena *arena, TvValue *r
 
 static TvKind wanted_kind(char wanted)
 {
-    static const char letters[] = "abi?m?fnt"; /* in the order of TvKind */
-    return (TvKind)(strchr(letters, g_ascii_tolower(wanted)) - letters);
+    static const TvKind kinds['z'] = {['b'] = TV_BOOLEAN, ['i'] = TV_INTEGER, ['m'] = TV_TIMESTAMP,
+                                      ['f'] = TV_FLOAT,   ['n'] = TV_DECIMAL, ['t'] = TV_TEXT};
+    return kinds[wanted | ('a' - 'A')];
 }
 
 unsigned tv_kinds_ready_for(char wanted)

@@ -1,4 +1,4 @@
-/* Numbers of up to 18 digits are computed in 128 bits, and longer ones by GMP. */
+/* Numbers of up to 36 digits are computed in 128 bits, and longer ones by GMP. */
 #include "sql/decimal.h"
 
 #include "model/digits.h"
@@ -9,24 +9,46 @@
 
 enum { SHORT_DIGITS = 18, WIDE_DIGITS = 39, QUOTIENT_DIGITS = 16, MOST_QUOTIENT_PLACES = 1000 };
 
-bool tv_decimal_to_fixed(TvValue number, TvFixed *fixed)
+typedef struct {
+    __int128 units;
+    unsigned scale;
+} Wide;
+
+/* False past 36 digits. */
+static inline bool read_wide(TvValue number, Wide *wide)
 {
-    *fixed = (TvFixed){number.integer, 0};
+    *wide = (Wide){number.integer, 0};
     if (number.kind != TV_DECIMAL)
         return true;
     bool negative = *number.bytes == '-';
+    const char *at = number.bytes + negative;
     const char *end = number.bytes + number.length;
-    if (number.length - negative > SHORT_DIGITS + 1)
+    if (end - at > 2 * (ptrdiff_t)SHORT_DIGITS)
         return false;
-    uint64_t units = 0;
-    for (const char *at = number.bytes + negative; at < end; at++) {
-        if (*at == '.')
-            fixed->scale = (unsigned)(end - at - 1);
-        else
-            units = units * 10 + (uint64_t)(*at - '0');
+    for (wide->units = 0; at < end;) {
+        uint64_t part = 0;
+        unsigned count = 0;
+        for (; at < end && count < SHORT_DIGITS; at++) {
+            if (*at == '.') {
+                wide->scale = (unsigned)(end - at - 1);
+                continue;
+            }
+            part = part * 10 + (uint64_t)(*at - '0');
+            count++;
+        }
+        wide->units = wide->units * tv_powers_of_ten[count] + part;
     }
-    fixed->units = (int64_t)(negative ? -units : units);
-    return units < tv_powers_of_ten[SHORT_DIGITS];
+    wide->units = negative ? -wide->units : wide->units;
+    return true;
+}
+
+bool tv_decimal_to_fixed(TvValue number, TvFixed *fixed)
+{
+    Wide wide;
+    if (!read_wide(number, &wide))
+        return false;
+    *fixed = (TvFixed){(int64_t)wide.units, wide.scale};
+    return fixed->units == wide.units && wide.scale <= SHORT_DIGITS;
 }
 
 static TvValue place_point(bool negative, const char *digits, size_t count, size_t scale,
@@ -83,17 +105,28 @@ int tv_decimal_sign(TvValue number)
     return 0;
 }
 
+/* Appends zeros. It leaves a bit to spare, so that two results can be added. */
+static inline bool shift(__int128 units, unsigned zeros, __int128 *result)
+{
+    const __int128 most = (__int128)1 << 125;
+    *result = units;
+    for (; zeros > 0; zeros -= MIN(zeros, SHORT_DIGITS))
+        if (__builtin_mul_overflow(*result, (int64_t)tv_powers_of_ten[MIN(zeros, SHORT_DIGITS)],
+                                   result))
+            return false;
+    return *result > -most && *result < most;
+}
+
 /* Both as counts of the finer unit, if they are short. */
 static bool align(TvValue left, TvValue right, __int128 units[2], unsigned *scale)
 {
-    TvFixed one;
-    TvFixed other;
-    if (!tv_decimal_to_fixed(left, &one) || !tv_decimal_to_fixed(right, &other))
+    Wide one;
+    Wide other;
+    if (!read_wide(left, &one) || !read_wide(right, &other))
         return false;
     *scale = MAX(one.scale, other.scale);
-    units[0] = (__int128)one.units * (int64_t)tv_powers_of_ten[*scale - one.scale];
-    units[1] = (__int128)other.units * (int64_t)tv_powers_of_ten[*scale - other.scale];
-    return true;
+    return shift(one.units, *scale - one.scale, &units[0]) &&
+           shift(other.units, *scale - other.scale, &units[1]);
 }
 
 int tv_decimal_compare(TvValue left, TvValue right)
@@ -168,11 +201,12 @@ TvValue tv_decimal_modulo(TvValue left, TvValue right, TvArena *arena)
 
 TvValue tv_decimal_multiply(TvValue left, TvValue right, TvArena *arena)
 {
-    TvFixed one;
-    TvFixed other;
-    if (tv_decimal_to_fixed(left, &one) && tv_decimal_to_fixed(right, &other))
-        return tv_decimal_from_units((__int128)one.units * other.units, one.scale + other.scale,
-                                     arena);
+    Wide one;
+    Wide other;
+    __int128 product = 0;
+    if (read_wide(left, &one) && read_wide(right, &other) &&
+        !__builtin_mul_overflow(one.units, other.units, &product))
+        return tv_decimal_from_units(product, one.scale + other.scale, arena);
     return compute_big(mpz_mul, left, 0, right, 0, tv_decimal_scale(left) + tv_decimal_scale(right),
                        arena);
 }
@@ -197,22 +231,13 @@ static __int128 divide_short(__int128 dividend, __int128 divisor, TvRounding rou
     return quotient + (away ? sign : 0);
 }
 
-static bool shift(int64_t units, unsigned zeros, __int128 *result)
-{
-    *result = units;
-    for (; zeros > 0; zeros -= MIN(zeros, SHORT_DIGITS))
-        if (__builtin_mul_overflow(*result, tv_powers_of_ten[MIN(zeros, SHORT_DIGITS)], result))
-            return false;
-    return true;
-}
-
 TvValue tv_decimal_divide_to(TvValue left, TvValue right, unsigned places, TvRounding rounding,
                              TvArena *arena)
 {
     static const BigOperation divisions[] = {divide_half_away, mpz_tdiv_q, mpz_fdiv_q, mpz_cdiv_q};
-    TvFixed one;
-    TvFixed other;
-    bool is_short = tv_decimal_to_fixed(left, &one) && tv_decimal_to_fixed(right, &other);
+    Wide one;
+    Wide other;
+    bool is_short = read_wide(left, &one) && read_wide(right, &other);
     int zeros =
         (int)places + (is_short ? (int)other.scale - (int)one.scale
                                 : (int)tv_decimal_scale(right) - (int)tv_decimal_scale(left));

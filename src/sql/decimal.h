@@ -15,7 +15,7 @@ typedef struct {
     unsigned scale;
 } TvFixed;
 
-/* False for a decimal of more than 18 digits. */
+/* False where the units need more than 64 bits, or the places are more than 18. */
 bool tv_decimal_to_fixed(TvValue number, TvFixed *fixed);
 TvValue tv_decimal_from_units(__int128 units, unsigned scale, TvArena *arena);
 unsigned tv_decimal_scale(TvValue number);

@@ -255,6 +255,11 @@ bool tv_builtin_is_aggregate(const TvExpr *call)
     TvFunction function = tv_builtin_find(call->name);
     if (function == TV_FN_MIN || function == TV_FN_MAX)
         return call->arg_count < 2;
+    if (function == TV_FN_OTHER)
+        return tv_word_is(call->name, strlen(call->name),
+                          "bit_and bit_or bit_xor corr covar_pop covar_samp median regr_slope "
+                          "regr_intercept regr_r2 regr_count json_objectagg json_object_agg "
+                          "jsonb_object_agg json_group_object xmlagg");
     return function >= TV_FN_COUNT && function < TV_FN_ROW_NUMBER;
 }
 

@@ -391,6 +391,8 @@ TV_COMPUTE(tv_fn_read_moment)
     if (step->count == 1)
         return tv_run_from_epoch(run, step->type.kind, tv_run_convert(run, args[0], 'f').real);
     TvValue text = tv_run_convert(run, args[0], 't');
+    if (text.kind == TV_NULL)
+        return text;
     Reading reading = {text.bytes, text.bytes + text.length};
     memset(reading.fields, -1, sizeof reading.fields);
     int64_t micros = 0;

@@ -4,6 +4,7 @@ unit_tests = [
   'connect/place',
   'format/csv_split',
   'model/value_text',
+  'verify/decode',
   'sql/formula',
   'sql/plan',
   'project/edit',

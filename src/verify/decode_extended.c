@@ -113,6 +113,8 @@ static TvItem *rewrite(TvTape *tape, const TvItem *from, TvItem *to, unsigned le
         return to + 1;
     }
     *to = *from;
+    if (to->type == TV_ITEM_WHOLE)
+        tv_item_set_integer(to, to->integer);
     if (to->type == TV_ITEM_NUMBER && !read_integer(to, to))
         read_double(to, to);
     if (to->type >= TV_ITEM_OBJECT && level == MOST_LEVELS)

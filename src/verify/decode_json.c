@@ -100,6 +100,15 @@ static inline const char *read_name(TvTape *tape, const char *at, const char *en
 {
     if (at == end || *at != '"')
         return NULL;
+    /* Names repeat, so the processor foresees this loop and need not wait for a length. */
+    const char *stop = at + 1;
+    while (stop < end && (uint8_t)*stop > '"' && *stop != '\\')
+        stop++;
+    if (end - stop > 2 && stop[0] == '"' && stop[1] == ':') {
+        item->name = at + 1;
+        item->name_length = (uint32_t)(stop - item->name);
+        return skip_spaces(stop + 2, end);
+    }
     at = read_string(tape, at + 1, end, &item->name, &item->name_length);
     if (at == NULL)
         return NULL;
@@ -111,6 +120,24 @@ static const char *read_word(const char *at, const char *end, const char *word)
 {
     size_t length = strlen(word);
     return (size_t)(end - at) >= length && memcmp(at, word, length) == 0 ? at + length : NULL;
+}
+
+static inline const char *read_number(const char *start, const char *end, TvItem *item)
+{
+    const char *at = start;
+    uint64_t whole = 0;
+    for (; at < end && (uint8_t)(*at - '0') <= 9; at++)
+        whole = whole * 10 + (uint64_t)(*at - '0');
+    bool is_short =
+        at > start && at - start <= TV_SHORT_DIGITS && (*start != '0' || at == start + 1);
+    if (is_short && at < end && *at != '.' && (*at | 0x20) != 'e') {
+        tv_item_set_scalar(item, TV_ITEM_WHOLE, (int64_t)whole);
+        return at;
+    }
+    at = tv_numeral_end(start, end);
+    if (at != NULL)
+        tv_item_set_bytes(item, TV_ITEM_NUMBER, start, (size_t)(at - start));
+    return at;
 }
 
 static inline const char *read_scalar(TvTape *tape, const char *at, const char *end, TvItem *item)
@@ -127,10 +154,7 @@ static inline const char *read_scalar(TvTape *tape, const char *at, const char *
         tv_item_set_scalar(item, TV_ITEM_BOOLEAN, *at == 't');
         return read_word(at, end, *at == 't' ? "true" : "false");
     }
-    const char *stop = tv_numeral_end(at, end);
-    if (stop != NULL)
-        tv_item_set_bytes(item, TV_ITEM_NUMBER, at, (size_t)(stop - at));
-    return stop;
+    return read_number(at, end, item);
 }
 
 /* While an object or an array is open, its `integer` is the index of the one around it. */

@@ -6,6 +6,12 @@ static const TvItem *expect_identity(TvReading *reading, TvCopy *root)
     return tv_reading_expect(reading, reading->outlines->members, root);
 }
 
+/* The values' prints are already mixed, so a product is enough to keep their order. */
+static uint64_t add_value(uint64_t row, const TvItem *value)
+{
+    return row * UINT64_C(0xd1342543de82ef95) + tv_item_print(value);
+}
+
 static uint64_t print_copy(TvReading *reading, TvCopy *copy)
 {
     const TvOutline *outline = &reading->outlines[copy->node->number];
@@ -16,7 +22,7 @@ static uint64_t print_copy(TvReading *reading, TvCopy *copy)
     if (*copy->memo == 0) {
         for (unsigned i = outline->first_value; i < outline->first_child; i++) {
             const TvItem *expected = tv_reading_expect(reading, &outline->members[i], copy);
-            *copy->memo = tv_print_chain(*copy->memo, tv_item_print(expected));
+            *copy->memo = add_value(*copy->memo, expected);
         }
     }
     return tv_print_chain(copy->path, *copy->memo);
@@ -56,7 +62,7 @@ static uint64_t print_row(TvReading *reading, const TvNode *node, const TvItem *
     const TvItem **found = tv_reading_match(reading, node, item, &stray);
     uint64_t print = 0;
     for (unsigned i = outline->first_value; i < outline->first_child; i++)
-        print = tv_print_chain(print, tv_item_print(found[i]));
+        print = add_value(print, found[i]);
     uint64_t sum = tv_print_chain(path, print) + (stray != NULL ? print_blemish(path) : 0);
     for (unsigned i = outline->first_child; i < outline->count; i++)
         sum += print_child(reading, outline->members[i].child, found[i], path);

@@ -80,6 +80,8 @@ static bool are_bson_names(const TvItem *object)
 /* False if BSON would refuse or reinterpret any of it. */
 static bool give_bson_types(TvTape *tape, TvItem *item, unsigned levels)
 {
+    if (item->type == TV_ITEM_WHOLE)
+        tv_item_set_integer(item, item->integer);
     if (item->type == TV_ITEM_NUMBER)
         return give_bson_type(tape, item);
     if (item->type == TV_ITEM_STRING)
@@ -148,6 +150,8 @@ void tv_expect_value(TvTape *tape, TvFormat format, const TvField *field, TvValu
         add_json(tape, format, value, levels);
     else if (format != TV_FORMAT_JSONL)
         add_typed(tape, field, value);
+    else if (value.kind == TV_INTEGER && value.integer >= 0 && value.integer <= TV_MOST_SHORT)
+        tv_item_set_scalar(tv_tape_add(tape), TV_ITEM_WHOLE, value.integer);
     else if (tv_kind_is_number(value.kind) && (value.kind != TV_FLOAT || isfinite(value.real)))
         add_text(tape, value, TV_ITEM_NUMBER);
     else

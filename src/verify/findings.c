@@ -63,7 +63,8 @@ static void append_quoted(GString *text, const json_t *json, const TvItem *typed
 
 static void append_values(GString *text, const TvDifference *difference, const json_t *found)
 {
-    bool by_type = difference->source->type != difference->target->type;
+    bool by_type = strcmp(tv_item_type_name(difference->source->type),
+                          tv_item_type_name(difference->target->type)) != 0;
     g_string_append(text, "the source has ");
     append_quoted(text, json_object_get(found, "source"), by_type ? difference->source : NULL);
     g_string_append(text, ", the target has ");

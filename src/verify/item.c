@@ -58,21 +58,21 @@ static uint64_t print_decimal(const TvItem *item)
     return tv_print_chain(numeral.print, (uint64_t)last_place);
 }
 
+/* An object or an array counts only its size. */
 static uint64_t print_alone(const TvItem *item)
 {
-    if (item->type <= TV_ITEM_DATE)
-        return tv_print_chain(item->type, (uint64_t)item->integer);
-    if (item->type == TV_ITEM_NUMBER)
-        return tv_numeral_read(item->bytes, item->length).print;
-    if (item->type == TV_ITEM_DECIMAL)
-        return print_decimal(item);
-    if (item->type >= TV_ITEM_OBJECT)
-        return tv_print_chain(item->type, item->length);
-    return tv_hash_bytes(item->bytes, item->length, 0) + item->type;
+    return item->type >= TV_ITEM_OBJECT ? tv_print_chain(item->type, item->length)
+                                        : tv_item_print(item);
 }
 
-uint64_t tv_item_print(const TvItem *item)
+uint64_t tv_item_print_contents(const TvItem *item)
 {
+    if (item->type == TV_ITEM_NUMBER)
+        return tv_numeral_print(item->bytes, item->length);
+    if (item->type == TV_ITEM_DECIMAL)
+        return print_decimal(item);
+    if (item->type < TV_ITEM_OBJECT)
+        return tv_hash_bytes(item->bytes, item->length, item->type);
     uint64_t print = print_alone(item);
     for (const TvItem *at = item + 1; at < tv_item_next(item); at++)
         print = tv_print_chain(print, tv_hash_bytes(at->name, at->name_length, print_alone(at)));
@@ -134,6 +134,7 @@ static json_t *show(const TvItem *item, unsigned level)
     switch (item->type) {
     case TV_ITEM_BOOLEAN:
         return json_boolean(item->integer);
+    case TV_ITEM_WHOLE:
     case TV_ITEM_INT32:
     case TV_ITEM_INT64:
         return json_integer(item->integer);
@@ -173,6 +174,7 @@ const char *tv_item_type_name(TvItemType type)
         [TV_ITEM_DATE] = "date",      [TV_ITEM_NUMBER] = "number", [TV_ITEM_DECIMAL] = "decimal128",
         [TV_ITEM_STRING] = "string",  [TV_ITEM_BINARY] = "binary", [TV_ITEM_UUID] = "UUID",
         [TV_ITEM_FOREIGN] = "other",  [TV_ITEM_OBJECT] = "object", [TV_ITEM_ARRAY] = "array",
+        [TV_ITEM_WHOLE] = "number",
     };
     return names[type];
 }

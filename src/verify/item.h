@@ -11,6 +11,7 @@ typedef enum {
     TV_ITEM_NULL,
     /* Held in `integer`. */
     TV_ITEM_BOOLEAN,
+    TV_ITEM_WHOLE, /* a TV_ITEM_NUMBER that is written as a short integer, as most are */
     TV_ITEM_INT32,
     TV_ITEM_INT64,
     TV_ITEM_DOUBLE, /* its bits; every NaN has the same */
@@ -107,12 +108,21 @@ static inline bool tv_item_is_named(const TvItem *item, const char *name, size_t
 /* The first member of that name, or `tv_absent_item`. */
 const TvItem *tv_item_member(const TvItem *object, const char *name);
 
-/* A fingerprint of the item's type and contents, but not of its own name. */
-uint64_t tv_item_print(const TvItem *item);
-
 static inline uint64_t tv_print_chain(uint64_t print, uint64_t next)
 {
     return tv_hash_integer(print * UINT64_C(0x9e3779b97f4a7c15) + next + 1);
+}
+
+uint64_t tv_item_print_contents(const TvItem *item);
+
+/* A fingerprint of the item's type and contents, but not of its own name. */
+static inline uint64_t tv_item_print(const TvItem *item)
+{
+    if (item->type <= TV_ITEM_DATE)
+        return tv_print_chain(item->type, (uint64_t)item->integer);
+    if (item->type == TV_ITEM_STRING)
+        return tv_hash_bytes(item->bytes, item->length, 0);
+    return tv_item_print_contents(item);
 }
 
 /* For reports: as plain JSON, cut short where it is long or deep. */

@@ -42,13 +42,36 @@ static int64_t read_exponent(const char *at, const char *end, uint64_t *print)
     return negative ? -exponent : exponent;
 }
 
+/* `pending` holds the digits since the last that went into the print. */
 static void add_digit(TvNumeral *numeral, uint64_t *pending, int digit)
 {
-    *pending = *pending * 10 + (uint64_t)digit;
-    if (++numeral->digits % 16 == 0) {
+    if (numeral->digits > 0 && numeral->digits % TV_SHORT_DIGITS == 0) {
         numeral->print = tv_print_chain(numeral->print, *pending);
         *pending = 0;
     }
+    *pending = *pending * 10 + (uint64_t)digit;
+    numeral->digits++;
+}
+
+/* `places` of the digits follow the point, and the last of those is not 0. */
+static uint64_t print_short(bool negative, uint64_t digits, uint64_t places)
+{
+    if (digits == 0)
+        return tv_print_chain(TV_ITEM_WHOLE, negative ? (uint64_t)INT64_MIN : 0);
+    return tv_print_chain(TV_ITEM_WHOLE + (places << 8), negative ? -digits : digits);
+}
+
+static uint64_t finish_print(TvNumeral numeral, bool negative, uint64_t pending)
+{
+    bool is_short = numeral.digits + MAX(numeral.exponent, 0) <= TV_SHORT_DIGITS &&
+                    numeral.exponent > -INT32_MAX / 2;
+    if (numeral.digits > 0 && !is_short) {
+        int64_t size = numeral.exponent * 32 + numeral.digits % TV_SHORT_DIGITS;
+        return tv_print_chain(tv_print_chain(numeral.print, pending), (uint64_t)size);
+    }
+    for (; pending > 0 && numeral.exponent > 0; numeral.exponent--)
+        pending *= 10;
+    return print_short(negative, pending, (uint64_t)-numeral.exponent);
 }
 
 TvNumeral tv_numeral_read(const char *text, size_t length)
@@ -73,9 +96,27 @@ TvNumeral tv_numeral_read(const char *text, size_t length)
         add_digit(&numeral, &pending, *at - '0');
     }
     numeral.exponent += numeral.zeros + (at < end ? read_exponent(at + 1, end, &numeral.print) : 0);
-    int64_t magnitude = numeral.digits > 0 ? numeral.exponent * 16 + numeral.digits % 16 : 0;
-    numeral.print = tv_print_chain(tv_print_chain(numeral.print, pending), (uint64_t)magnitude);
+    numeral.print = finish_print(numeral, *text == '-', pending);
     return numeral;
+}
+
+uint64_t tv_numeral_print(const char *text, size_t length)
+{
+    const char *end = text + length;
+    const char *at = text + (*text == '-');
+    uint64_t digits = 0;
+    uint64_t places = 0;
+    for (; length <= TV_SHORT_DIGITS && at < end && *at <= '9'; at++) {
+        if (*at == '.')
+            places = (uint64_t)(end - at - 1);
+        else
+            digits = digits * 10 + (uint64_t)(*at - '0');
+    }
+    if (at < end)
+        return tv_numeral_read(text, length).print;
+    for (; places > 0 && digits % 10 == 0; places--)
+        digits /= 10;
+    return print_short(*text == '-', digits, places);
 }
 
 bool tv_numeral_fits_decimal128(TvNumeral numeral)

@@ -127,6 +127,8 @@ static bool convert_literal(TvPlan *plan, TvExpr **slot, TvKind kind)
     if ((kind == TV_INTERVAL || !tv_value_convert(&text, kind, &plan->arena, &value)) &&
         !tv_value_cast(&text, (TvType){wider}, &plan->arena, &value, NULL))
         return false;
+    if (kind == TV_DATE)
+        tv_value_convert(&value, kind, &plan->arena, &value);
     *slot = tv_plan_literal(plan, value, (*slot)->at);
     return true;
 }

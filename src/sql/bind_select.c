@@ -126,6 +126,13 @@ static bool bind_term(TvBinder *binder, TvExpr **term, bool by_name, int *output
 {
     const TvSelect *select = binder->scope->select;
     TvPosition at = (*term)->at;
+    if (tv_expr_is_call(*term, TV_FN_COLLATE) && select->kind == TV_SELECT_PLAIN) {
+        bool bound =
+            bind_term(binder, &(*term)->args[0], by_name, output) && tv_type_call(binder, *term);
+        (*term)->weight += (*term)->args[0]->weight;
+        *output = -1;
+        return bound;
+    }
     if (!find_output(binder, *term, by_name, output))
         return false;
     if (*output >= 0) {

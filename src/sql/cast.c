@@ -92,14 +92,37 @@ static TvValue to_decimal(TvRun *run, TvValue value, TvType type)
     return tv_run_reject(run, value, what);
 }
 
+/* Gives the month and the day of 2024-1-5 their zeros. */
+static TvValue pad_date(TvRun *run, TvValue text)
+{
+    char *start = tv_arena_reserve(run->arena, text.length + 2);
+    char *out = start;
+    for (size_t i = 0; i < text.length; i++) {
+        *out++ = text.bytes[i];
+        bool before_part = text.bytes[i] == '-' &&
+                           (out - start == sizeof "2024" || out - start == sizeof "2024-01");
+        if (before_part && i + 1 < text.length &&
+            (i + 2 == text.length || !g_ascii_isdigit(text.bytes[i + 2])))
+            *out++ = '0';
+    }
+    return tv_run_text(run, start, out);
+}
+
+static bool read_moment(TvRun *run, TvValue text, int64_t *micros)
+{
+    bool zoned = false;
+    if (tv_read_timestamp(text.bytes, text.length, micros, &zoned))
+        return true;
+    text = pad_date(run, trimmed(text));
+    return tv_read_timestamp(text.bytes, text.length, micros, &zoned);
+}
+
 static TvValue to_moment(TvRun *run, TvValue value, TvKind kind)
 {
     int64_t micros = 0;
-    bool zoned = false;
-    TvValue text = value.kind == TV_TEXT ? trimmed(value) : value;
     if (tv_kind_is_moment(value.kind))
         micros = tv_moment_micros(value);
-    else if (value.kind != TV_TEXT || !tv_read_timestamp(text.bytes, text.length, &micros, &zoned))
+    else if (value.kind != TV_TEXT || !read_moment(run, value, &micros))
         return reject(run, value, kind);
     return tv_scalar(kind, kind == TV_DATE ? tv_floor_divide(micros, TV_MICROS_A_DAY) : micros);
 }

@@ -410,6 +410,36 @@ static const TvOperator *word_operator(const Speller *speller)
                : NULL;
 }
 
+/* Words that another dialect has for something that PostgreSQL also has, or has no need of. */
+static bool respell_synonym(Speller *speller)
+{
+    const TvToken *token = speller->token;
+    unsigned hint = tv_hint_length(token, speller->plan->dialect);
+    if (hint > 0) {
+        speller->token += hint - 1;
+        return true;
+    }
+    if (!speller->after_operand)
+        return false;
+    if (tv_token_is(token, "not") && tv_token_is(token + 1, "null")) {
+        speller->level->operators++;
+        emit_as(speller, "notnull", 1);
+        speller->after_operand = true;
+        return true;
+    }
+    if (tv_token_is(token, "lock") && tv_token_is(token + 1, "in") &&
+        tv_token_is(token + 3, "mode")) {
+        end_join(speller);
+        return emit_as(speller, "for share", 3);
+    }
+    if (!tv_token_is(token, "straight_join"))
+        return false;
+    end_join(speller);
+    speller->level->spine++;
+    speller->level->needs_on = true;
+    return emit_as(speller, "join", 0);
+}
+
 static bool respell_word(Speller *speller)
 {
     static const TvOperator is_not = {"is", 0, "=", TV_FN_IS_DISTINCT, false, {0, 0, 1}};
@@ -425,7 +455,7 @@ static bool respell_word(Speller *speller)
     if (tv_token_is(token - 1, ".") || tv_token_is(token + 1, ".") ||
         (tv_token_is(token - 1, "as") && !tv_token_is(token, "materialized not select")))
         return emit_name(speller);
-    if (respell_in_call(speller) || respell_in_write(speller))
+    if (respell_in_call(speller) || respell_in_write(speller) || respell_synonym(speller))
         return true;
     const TvOperator *operation = word_operator(speller);
     if (operation != NULL && tv_token_is(token, "is") && tv_token_is(token + 1, "not")) {

@@ -45,6 +45,8 @@ bool tv_word_is_reserved(const TvToken *token);
 bool tv_word_is_grammar(const TvToken *token, bool after_operand, bool in_frame);
 /* Whether it starts a clause that may follow a select's list or its FROM. */
 bool tv_word_starts_clause(const TvToken *token);
+/* How many tokens from here change nothing in the result, as a hint to an optimiser does. */
+unsigned tv_hint_length(const TvToken *token, TvDialect dialect);
 /* The value of a string, a blob or a number. */
 bool tv_token_value(const TvToken *token, TvPlan *plan, TvValue *value, GError **error);
 bool tv_token_parameter(const TvToken *token, TvPlan *plan, unsigned *number, GError **error);

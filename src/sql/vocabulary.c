@@ -90,6 +90,9 @@ bool tv_word_is_grammar(const TvToken *token, bool after_operand, bool in_frame)
         (in_frame && tv_token_is(token, "rows range groups unbounded preceding following current "
                                         "row exclude first next only ties")))
         return true;
+    if (tv_token_is(token, "unknown") && tv_token_is(token - 1, "not") &&
+        tv_token_is(token - 2, "is"))
+        return true;
     if (tv_token_is(token, "offset fetch window filter"))
         return (after_operand || tv_token_is(token - 1, "all")) && token[1].kind != TV_TOKEN_END &&
                !tv_token_is(token + 1, ", from )");
@@ -100,6 +103,27 @@ bool tv_word_is_grammar(const TvToken *token, bool after_operand, bool in_frame)
             return tv_token_is(token - 1, in_context[i].after) ||
                    tv_token_is(token + 1, in_context[i].before);
     return false;
+}
+
+unsigned tv_hint_length(const TvToken *token, TvDialect dialect)
+{
+    if (dialect == TV_DIALECT_SQLITE && tv_token_is(token, "indexed") &&
+        tv_token_is(token + 1, "by"))
+        return 3;
+    if (dialect != TV_DIALECT_MYSQL)
+        return 0;
+    if (tv_token_is(token,
+                    "sql_no_cache sql_cache sql_calc_found_rows high_priority low_priority") ||
+        (tv_token_is(token, "straight_join") && tv_token_is(token - 1, "select distinct")))
+        return 1;
+    if (tv_token_is(token, "from") && tv_token_is(token + 1, "dual"))
+        return 2;
+    if (!tv_token_is(token, "use force ignore") || !tv_token_is(token + 1, "index key"))
+        return 0;
+    unsigned last = 2;
+    while (token[last].kind != TV_TOKEN_END && !tv_token_is(token + last, ")"))
+        last++;
+    return token[last].kind == TV_TOKEN_END ? 0 : last + 1;
 }
 
 static bool read_hex(TvValue digits, TvArena *arena, TvValue *value)

@@ -36,6 +36,8 @@ static char *evaluate(const char *sql)
 
 static const char *const cases[][2] = {
     {"0.1 + 0.2 = 0.3", "true"},
+    {"cast(' 2024-1-5 10:00' as timestamp)", "2024-01-05T10:00:00"},
+    {"to_date(x'ff', 'YYYY')", "!cannot be converted"},
     {"-9223372036854775808", "-9223372036854775808"},
     {"9223372036854775807 + id", "!too large for a 64-bit integer, where id = 1"},
     {"price / (id - 1)", "!division by zero"},

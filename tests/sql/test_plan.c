@@ -57,6 +57,7 @@ static void test_sqlite_round_trips(void)
 {
     static const char *const queries[] = {
         "select * from user",
+        "select name || 'x' from t where id not null order by 1 collate nocase",
         "select [Full Name], `end`, end, u.ID from user u order by 1 desc nulls first",
         "select 2 * 3 || 4, n  +  1, -n, 1 - -1, x'41', 0x10, 1e2 from t where name <> \"bob\"",
         "select id from t where n is 5 or k is not 1 and name == 'bob' order by id limit 1, 2",
@@ -109,6 +110,10 @@ static void test_other_dialects(void)
                "1+2+3+4,y;");
     check_rows("select year(day), concat(name, id), locate('n', name) from t limit 1", MY,
                "2024,Ann1,2;");
+    check_rows("select sql_no_cache t.id from t use index (a, b) straight_join user u on u.id = "
+               "t.id where day = '2024-1-31' lock in share mode",
+               MY, "1;");
+    check_rows("select (1 > 0) is not unknown from dual", MY, "1;");
     check_rows("select id * 2 as n from t having n > 6", MY, "8;");
     check_rows("select n from t order by n fetch first 3 rows only", PG, "-7;5;5;");
     check_rows("select n from public.t order by n desc offset 0 limit 1", PG, "~;");

@@ -43,6 +43,25 @@ static bool call_table(TvRest *rest, const char *method, const char *table, cons
     return tv_rest_call(rest, method, path, body, tolerated, error);
 }
 
+static char *list_begun(const Space *space)
+{
+    GString *list = g_string_new(NULL);
+    for (unsigned i = 0; i < space->begun->len; i++)
+        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", (char *)space->begun->pdata[i]);
+    return g_string_free(list, FALSE);
+}
+
+static bool name_incomplete(const Space *space, GError **error)
+{
+    if (space->begun->len == 0)
+        return false;
+    g_autofree char *list = list_begun(space);
+    return tv_error_hint(error,
+                         "these tables are incomplete, and remain unless the server lets this "
+                         "run drop them: %s",
+                         list);
+}
+
 static bool hbase_open(TvStore *store, const char *place, GError **error)
 {
     Space *space = (Space *)store;
@@ -72,7 +91,7 @@ static bool hbase_look(TvStore *store, const char *entry, TvEntryState *state, G
 {
     TvRest *rest = ((Space *)store)->rest;
     if (!call_table(rest, "GET", entry, "schema", NULL, TV_HTTP_NOT_FOUND, error))
-        return false;
+        return name_incomplete((Space *)store, error);
     *state = rest->status == TV_HTTP_NOT_FOUND ? TV_ENTRY_ABSENT : TV_ENTRY_PRESENT;
     return true;
 }
@@ -118,7 +137,8 @@ static bool hbase_read(TvStore *store, const char *collection, TvChunkVisitor vi
     if (!hbase_look(store, table, &state, error))
         return false;
     *found = state != TV_ENTRY_ABSENT;
-    return !*found || scan_table((Space *)store, table, visit, data, error);
+    return !*found || scan_table((Space *)store, table, visit, data, error) ||
+           name_incomplete((Space *)store, error);
 }
 
 static bool keep_first_row(void *data, const TvChunk *chunk, G_GNUC_UNUSED unsigned worker,
@@ -161,23 +181,6 @@ static bool hbase_discard(TvStore *store, GError **error)
         tv_rest_call(space->rest, "DELETE", path, NULL, TV_HTTP_ANY, NULL);
     space->made_space = space->has_claimed = false;
     return true;
-}
-
-static char *list_begun(const Space *space)
-{
-    GString *list = g_string_new(NULL);
-    for (unsigned i = 0; i < space->begun->len; i++)
-        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", (char *)space->begun->pdata[i]);
-    return g_string_free(list, FALSE);
-}
-
-static bool name_incomplete(const Space *space, GError **error)
-{
-    g_autofree char *list = list_begun(space);
-    return tv_error_hint(error,
-                         "these tables are incomplete, and remain unless the server lets this "
-                         "run drop them: %s",
-                         list);
 }
 
 /* A user may be allowed to write in a namespace and not to list them. */

@@ -67,11 +67,11 @@ def test_a_key_or_cell_past_the_limit_leaves_nothing(transvase, hbase, row, caus
 
 def test_a_server_that_goes_down_leaves_the_incomplete_tables_named(transvase, hbase):
     swap.make_sources(transvase)
-    for last in itertools.count(0, 1 if faults.EXHAUSTIVE else 2):
+    for last in itertools.count():
         hbase.tables.clear()
         requests = itertools.count()
         hbase.fails = lambda method, path: next(requests) >= last
-        result = transvase("migrate", "new.db", hbase.url, status=None)
+        result = transvase("migrate", "new.db", hbase.url, "--verify", status=None)
         hbase.fails = lambda method, path: False
         if result.status == 0:
             break

@@ -104,7 +104,7 @@ def test_wrong_places_are_named(transvase, mongo):
     nobody = f"mongodb://{servers.HOST}:{servers.free_port()}"
     assert "refused" in transvase.error("migrate", "new.db", nobody + "/shop", status=3)
     assert "names no database" in transvase.error("migrate", "new.db", nobody)
-    assert "TLS" in transvase.error("migrate", "new.db", mongo.url + "?tls=true", status=3)
+    assert "tlsCAFile" in transvase.error("migrate", "new.db", mongo.url + "?tls=true", status=3)
     assert "only the format" in transvase.error("migrate", "new.db", mongo.url, "--format", "jsonl")
     assert "no manifest" in transvase.error("verify", "new.db", mongo.url)
     assert names(mongo) == []

@@ -19,6 +19,16 @@ static bool reads_back(TvTape *tape, const TvValue *value, const TvValue *text)
            tv_value_compare(value, &back) == 0;
 }
 
+/* Dates are common enough to go a shorter way. */
+static void add_date(TvTape *tape, int64_t days)
+{
+    char *text = tv_arena_alloc(&tape->arena, TV_SCALAR_TEXT_SIZE);
+    size_t length = (size_t)(tv_write_date(text, days) - text);
+    int64_t back = 0;
+    bool is_right = tv_read_date(text, length, &back) && back == days;
+    tv_item_set_bytes(tv_tape_add(tape), is_right ? TV_ITEM_STRING : TV_ITEM_FOREIGN, text, length);
+}
+
 static void add_text(TvTape *tape, TvValue value, TvItemType type)
 {
     TvValue text = value;
@@ -37,7 +47,10 @@ static void add_text(TvTape *tape, TvValue value, TvItemType type)
 
 void tv_expect_text(TvTape *tape, TvValue value)
 {
-    add_text(tape, value, TV_ITEM_STRING);
+    if (value.kind == TV_DATE)
+        add_date(tape, value.integer);
+    else
+        add_text(tape, value, TV_ITEM_STRING);
 }
 
 static bool is_shortest_double(const TvItem *number, TvNumeral numeral, double *real)

@@ -102,7 +102,16 @@ static inline const TvItem *tv_item_next(const TvItem *item)
 
 static inline bool tv_item_is_named(const TvItem *item, const char *name, size_t length)
 {
-    return item->name_length == length && memcmp(item->name, name, length) == 0;
+    if (item->name_length != length)
+        return false;
+    /* Two overlapping pieces of a fixed size cover most names, and need no call. */
+    if (length >= 8 && length <= 16)
+        return memcmp(item->name, name, 8) == 0 &&
+               memcmp(item->name + length - 8, name + length - 8, 8) == 0;
+    if (length >= 4 && length < 8)
+        return memcmp(item->name, name, 4) == 0 &&
+               memcmp(item->name + length - 4, name + length - 4, 4) == 0;
+    return memcmp(item->name, name, length) == 0;
 }
 
 /* The first member of that name, or `tv_absent_item`. */

@@ -54,7 +54,7 @@ static void add_digit(TvNumeral *numeral, uint64_t *pending, int digit)
 }
 
 /* `places` of the digits follow the point, and the last of those is not 0. */
-static uint64_t print_short(bool negative, uint64_t digits, uint64_t places)
+static inline uint64_t print_short(bool negative, uint64_t digits, uint64_t places)
 {
     if (digits == 0)
         return tv_print_chain(TV_ITEM_WHOLE, negative ? (uint64_t)INT64_MIN : 0);

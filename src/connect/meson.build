@@ -59,3 +59,6 @@ sources += files(
 if with['mysql']
   subdir('mysql')
 endif
+if with['odbc']
+  subdir('odbc')
+endif

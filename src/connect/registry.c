@@ -3,6 +3,7 @@
 #include "config.h"
 #include "connect/files/files.h"
 #include "connect/mysql/driver.h"
+#include "connect/odbc/driver.h"
 #include "connect/postgres/driver.h"
 #include "connect/sqlite/driver.h"
 
@@ -30,6 +31,9 @@ static const TvDriver *const drivers[G_N_ELEMENTS(connectors)] = {
 #endif
 #if TV_WITH_MYSQL
     [TV_PLACE_MYSQL] = &tv_mysql_driver,
+#endif
+#if TV_WITH_ODBC
+    [TV_PLACE_ODBC] = &tv_odbc_driver,
 #endif
     [TV_PLACE_MONGODB] = NULL,
     [TV_PLACE_HBASE] = NULL,

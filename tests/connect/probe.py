@@ -14,6 +14,11 @@ class DriverError(Exception):
         self.code = reply["code"]
 
 
+def postgres_over_odbc(database):
+    return ("odbc:Driver=PostgreSQL Unicode;Server=127.0.0.1;UID=postgres;"
+            f"Port={database.server.port};Database={database.name}")
+
+
 class Probe:
     """An open source, for a `with` block. `tables` maps each name to its description."""
 

@@ -42,11 +42,10 @@ static const char session_settings[] =
 
 static bool fail(unsigned number, const char *state, const char *message, GError **error)
 {
-    bool is_input = g_str_has_prefix(state, "21") || g_str_has_prefix(state, "22") ||
-                    g_str_has_prefix(state, "23") || g_str_has_prefix(state, "42") ||
+    /* Classes 21 to 28 are about data, constraints, read-only transactions and logins. */
+    bool is_input = *state == '2' || g_str_has_prefix(state, "42") ||
                     number == WARN_DATA_TRUNCATED || number == ER_NO_DEFAULT_FOR_FIELD ||
-                    number == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD ||
-                    number == ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION;
+                    number == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD;
     return tv_fail(error, is_input ? TV_ERROR_INPUT : TV_ERROR_SYSTEM, "%s", message);
 }
 
@@ -58,6 +57,9 @@ bool tv_mysql_fail(MYSQL *connection, GError **error)
 
 bool tv_mysql_statement_fail(MYSQL_STMT *statement, GError **error)
 {
+    /* A failure in the middle of a result is set only on the connection. */
+    if (mysql_stmt_errno(statement) == 0)
+        return tv_mysql_fail(statement->mysql, error);
     return fail(mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
                 mysql_stmt_error(statement), error);
 }

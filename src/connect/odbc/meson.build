@@ -1,0 +1,6 @@
+sources += files(
+  'describe.c',
+  'driver.c',
+  'rows.c',
+  'scan.c',
+)

@@ -13,8 +13,11 @@ bool tv_csv_cell(const TvCsvDialect *dialect, TvCsvField field, bool is_text, Tv
                  TvCsvField *cell)
 {
     const TvCsvOptions *options = &dialect->options;
-    if (dialect->padded && field.length > 0 && *field.bytes == ' ')
-        field = (TvCsvField){field.bytes + 1, field.length - 1};
+    if (options->padded && field.length > 0 && *field.bytes == ' ') {
+        TvCsvField trimmed = tv_csv_trim(field);
+        bool is_quoted = trimmed.length > 0 && *trimmed.bytes == options->quote;
+        field = is_quoted ? trimmed : (TvCsvField){field.bytes + 1, field.length - 1};
+    }
     bool quoted = field.length >= 2 && *field.bytes == options->quote &&
                   field.bytes[field.length - 1] == options->quote;
     *cell = quoted ? tv_csv_unquote(field, options->quote, arena) : field;
@@ -264,7 +267,7 @@ static TvKind plain_kind(const TvCsvDialect *dialect, const TvCsvReading *readin
     TvKind kind = reading->type.kind;
     bool point =
         reading->decimal == '.' || (reading->decimal == 0 && dialect->options.separator == ',');
-    if (reading->empty || dialect->padded || (kind == TV_DECIMAL && !point))
+    if (reading->empty || dialect->options.padded || (kind == TV_DECIMAL && !point))
         return TV_NULL;
     if (null_text != NULL && (kind == TV_TEXT || g_ascii_isdigit(*null_text) || *null_text == '-'))
         return TV_NULL;

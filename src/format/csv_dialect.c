@@ -148,9 +148,19 @@ static double score_trial(const Trial *trial)
     return agreeing / ((double)trial->count + 0.5);
 }
 
-static void run_trial(Trial *trial, const char *text, size_t length, char separator)
+static bool is_padded(const Trial *trial)
 {
-    trial->options.separator = separator;
+    for (size_t i = trial->header; i < trial->count; i++)
+        for (size_t column = 1; column < trial->rows[i].width; column++) {
+            TvCsvField field = tv_csv_field(trial->rows[i], column);
+            if (field.length > 0 && *field.bytes != ' ')
+                return false;
+        }
+    return trial->count > 0 && tv_csv_used_width(trial->rows[trial->header]) > 1;
+}
+
+static void split_rows(Trial *trial, const char *text, size_t length)
+{
     trial->count = 0;
     tv_csv_split_reset(&trial->split, TV_CSV_AT_FIELD);
     tv_csv_split(&trial->split, tv_csv_syntax(&trial->options), text, 0, length);
@@ -160,6 +170,18 @@ static void run_trial(Trial *trial, const char *text, size_t length, char separa
             trial->rows[trial->count++] = row;
     }
     trial->header = trial->options.header_line == TV_CSV_FIND_HEADER ? find_header(trial) : 0;
+}
+
+static void run_trial(Trial *trial, const char *text, size_t length, char separator)
+{
+    trial->options.separator = separator;
+    trial->options.padded =
+        separator != ' ' && memmem(text, length, (char[]){separator, ' '}, 2) != NULL;
+    split_rows(trial, text, length);
+    if (trial->options.padded && !is_padded(trial)) {
+        trial->options.padded = false;
+        split_rows(trial, text, length);
+    }
     trial->score = score_trial(trial);
 }
 
@@ -214,19 +236,12 @@ static void measure_rows(const Trial *trial, size_t first_row, TvCsvDialect *dia
     size_t narrowest = first_row < trial->count ? SIZE_MAX : 0;
     dialect->width = first_row > trial->header ? filled_width(trial, header) : header.width;
     dialect->quotes_all = first_row < trial->count;
-    dialect->padded = header.width > 1;
-    for (size_t i = trial->header; i < trial->count; i++) {
+    for (size_t i = first_row; i < trial->count; i++) {
         TvCsvRow row = trial->rows[i];
-        for (size_t column = 0; column < MIN(row.width, dialect->width); column++) {
-            char first = *tv_csv_field(row, column).bytes;
-            dialect->padded &= column == 0 || first == ' ' ||
-                               (i >= first_row && tv_csv_field(row, column).length == 0);
-            dialect->quotes_all &= i < first_row || first == trial->options.quote;
-        }
-        if (i >= first_row) {
-            narrowest = MIN(narrowest, row.width);
-            dialect->width = MAX(dialect->width, MIN(header.width, filled_width(trial, row)));
-        }
+        narrowest = MIN(narrowest, row.width);
+        dialect->width = MAX(dialect->width, MIN(header.width, filled_width(trial, row)));
+        for (size_t column = 0; column < MIN(row.width, dialect->width); column++)
+            dialect->quotes_all &= *tv_csv_field(row, column).bytes == trial->options.quote;
     }
     dialect->widest = MAX(header.width, narrowest);
 }

@@ -10,7 +10,7 @@ typedef struct {
     size_t width;         /* the columns */
     size_t widest;        /* a row may have empty fields up to this many, as all the first do */
     bool quotes_all;      /* so "" is the only way in which it can write NULL */
-    bool padded;          /* a space follows each separator */
+
 } TvCsvDialect;
 
 typedef struct {
@@ -32,7 +32,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvCsvHead, tv_csv_head_clear)
 
 static inline TvCsvSyntax tv_csv_syntax(const TvCsvOptions *options)
 {
-    return (TvCsvSyntax){options->separator, options->quote};
+    return (TvCsvSyntax){options->separator, options->quote, options->padded};
 }
 
 /* A field's text, without its quotes. The result may be in `arena`. */

@@ -12,6 +12,7 @@ typedef struct {
     char separator; /* 0: work it out */
     char quote;
     char decimal; /* 0: work it out */
+    bool padded;  /* a space follows each separator; always worked out */
     TvDateOrder date_order;
     int header_line; /* from 1; 0 for no header */
     TvRagged ragged;

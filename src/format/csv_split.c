@@ -14,6 +14,7 @@ typedef struct {
     uint64_t separators;
     uint64_t breaks;
     uint64_t quotes;
+    uint64_t pads;
 } Marks;
 
 typedef Marks (*Classifier)(const char *block, TvCsvSyntax syntax);
@@ -35,6 +36,7 @@ ALWAYS_INLINE Marks classify_portable(const char *block, TvCsvSyntax syntax)
         marks.separators |= word_matches(word, syntax.separator) << at;
         marks.breaks |= (word_matches(word, '\n') | word_matches(word, '\r')) << at;
         marks.quotes |= word_matches(word, syntax.quote) << at;
+        marks.pads |= syntax.padded ? word_matches(word, ' ') << at : 0;
     }
     return marks;
 }
@@ -54,21 +56,24 @@ ALWAYS_INLINE uint64_t resolve_quotes(Marks *marks, TvCsvState *state, uint64_t 
 {
     uint64_t delimiters = marks->separators | marks->breaks;
     uint64_t quotes = marks->quotes;
+    /* The sum carries each field's start along the spaces that follow it. */
+    uint64_t starts = delimiters << 1 | (*state == TV_CSV_AT_FIELD);
+    starts |= (marks->pads + (starts & marks->pads)) ^ marks->pads;
     uint64_t inside = 0;
     uint64_t closed = 0;
     for (uint64_t stray = 0;; quotes ^= stray & -stray) {
         inside = running_parity(quotes) ^ -(uint64_t)(*state == TV_CSV_IN_QUOTES);
         closed = (quotes & ~inside) << 1 | (*state == TV_CSV_AFTER_QUOTES);
-        stray = quotes & inside & ~(delimiters << 1 | (*state == TV_CSV_AT_FIELD) | closed);
+        stray = quotes & inside & ~(starts | closed);
         if (stray == 0)
             break;
     }
     marks->separators &= ~inside;
     marks->breaks &= ~inside;
-    *state = inside & last       ? TV_CSV_IN_QUOTES
-             : quotes & last     ? TV_CSV_AFTER_QUOTES
-             : delimiters & last ? TV_CSV_AT_FIELD
-                                 : TV_CSV_IN_BARE;
+    *state = inside & last                                  ? TV_CSV_IN_QUOTES
+             : quotes & last                                ? TV_CSV_AFTER_QUOTES
+             : (delimiters | (starts & marks->pads)) & last ? TV_CSV_AT_FIELD
+                                                            : TV_CSV_IN_BARE;
     return closed & ~(delimiters | quotes) & (last | (last - 1));
 }
 
@@ -79,7 +84,7 @@ ALWAYS_INLINE uint64_t read_block(Marks *marks, TvCsvState *state, size_t left)
     marks->quotes &= present & ~marks->breaks;
     marks->separators &= present;
     marks->breaks &= present;
-    if (marks->quotes != 0 || *state >= TV_CSV_IN_QUOTES)
+    if ((marks->quotes | marks->pads) != 0 || *state >= TV_CSV_IN_QUOTES)
         return resolve_quotes(marks, state, last);
     *state = (marks->separators | marks->breaks) & last ? TV_CSV_AT_FIELD : TV_CSV_IN_BARE;
     return 0;
@@ -175,7 +180,8 @@ VECTOR ALWAYS_INLINE Marks classify_vector(const char *block, TvCsvSyntax syntax
     __m256i high = _mm256_loadu_si256((const void *)(block + 32));
     return (Marks){block_matches(low, high, syntax.separator),
                    block_matches(low, high, '\n') | block_matches(low, high, '\r'),
-                   block_matches(low, high, syntax.quote)};
+                   block_matches(low, high, syntax.quote),
+                   syntax.padded ? block_matches(low, high, ' ') : 0};
 }
 
 VECTOR static void split_vector(TvCsvSplit *split, TvCsvSyntax syntax, const char *text,
@@ -207,7 +213,7 @@ void tv_csv_split(TvCsvSplit *split, TvCsvSyntax syntax, const char *text, size_
 TvCsvState tv_csv_skip(TvCsvState state, TvCsvSyntax syntax, const char *text, size_t length)
 {
     /* With no quote, only the last byte counts. */
-    if (memchr(text, syntax.quote, length) == NULL)
+    if (!syntax.padded && memchr(text, syntax.quote, length) == NULL)
         return skip_blocks(state, syntax, text + length - 1, 1, classify_portable);
 #ifdef __x86_64__
     if (use_vectors(syntax))

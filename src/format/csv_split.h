@@ -11,6 +11,7 @@ enum { TV_CSV_NONE = '\n' };
 typedef struct {
     char separator;
     char quote;
+    bool padded;   /* spaces may stand before a field's opening quote */
     bool portable; /* use no vector instructions */
 } TvCsvSyntax;
 

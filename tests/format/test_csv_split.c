@@ -23,9 +23,11 @@ static void add(TvBuffer *buffer, size_t position)
     tv_buffer_append(buffer, &(uint32_t){(uint32_t)position}, sizeof(uint32_t));
 }
 
-static void split_slowly(TvCsvSplit *split, const char *text, size_t length)
+static void split_slowly(TvCsvSplit *split, const char *text, size_t length, bool padded)
 {
     for (size_t i = 0; i < length; i++) {
+        if (padded && text[i] == ' ' && split->state == TV_CSV_AT_FIELD)
+            continue;
         if (split->state == TV_CSV_IN_QUOTES) {
             split->state = text[i] == '"' ? TV_CSV_AFTER_QUOTES : TV_CSV_IN_QUOTES;
         } else if (strchr(",\r\n", text[i]) != NULL) {
@@ -50,7 +52,8 @@ static void assert_same(const TvBuffer *found, const TvBuffer *expected)
 
 static void test_split(void)
 {
-    static const char *const pieces[] = {",", "\n", "\r\n", "\"", "\"\"", ",\"", "\",", "\xac\xa2"};
+    static const char *const pieces[] = {",",   "\n",  "\r\n",     "\"", "\"\"",
+                                         ",\"", "\",", "\xac\xa2", " ",  ",  "};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_auto(TvCsvSplit) found = {0};
     g_auto(TvCsvSplit) expected = {0};
@@ -59,9 +62,9 @@ static void test_split(void)
         size_t length = random_text(random, pieces, G_N_ELEMENTS(pieces), text);
         size_t pause = (size_t)g_rand_int_range(random, 0, (int)length);
         TvCsvState state = (TvCsvState)g_rand_int_range(random, 0, 4);
-        TvCsvSyntax syntax = {',', '"', .portable = round % 2 == 1};
+        TvCsvSyntax syntax = {',', '"', .padded = round % 4 > 1, .portable = round % 2 == 1};
         tv_csv_split_reset(&expected, state);
-        split_slowly(&expected, text, length);
+        split_slowly(&expected, text, length, syntax.padded);
         tv_csv_split_reset(&found, state);
         tv_csv_split(&found, syntax, text, 0, pause);
         tv_csv_split(&found, syntax, text, pause, length);

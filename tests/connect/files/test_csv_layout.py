@@ -34,6 +34,7 @@ SAVED = {
     "padded title": "Prices,,\n,,\n" + PLAIN,
     "spaced header": " id , name,price\u00a0\n" + PLAIN[14:],
     "spaces after separators": PLAIN.replace(",", ", "),
+    "spaces before quotes": 'id, "name", price\n1,   "Zoë", 1.50\n2, "Al", 20.25\n',
     "all quoted": '"id","name","price"\n"1","Zoë","1.50"\n"","",""\n"2","Al","20.25"\n',
 }
 
@@ -113,6 +114,11 @@ def test_text_keeps_its_spaces_and_stray_quotes(transvase):
         {"id": 1, "a": " x ", "b": '5" disk'}, {"id": 2, "a": 'a "b" c', "b": None}]
     assert read(transvase, 'a\tb\n"Weird" Al\t"\n', "--quote", "none") == [
         {"a": '"Weird" Al', "b": '"'}]
+
+
+def test_a_space_after_each_separator(transvase):
+    assert read(transvase, 'id, name\n1, "Smith, Al"\n2,  b \n3, \n', env=parts_of(3)) == [
+        {"id": 1, "name": "Smith, Al"}, {"id": 2, "name": " b "}, {"id": 3, "name": None}]
 
 
 def test_empty_fields_have_one_rule(transvase):

@@ -48,7 +48,8 @@ def test_declared_types(transvase):
 @pytest.mark.parametrize("line, words", [
     (b'{"a": 1,}', "not valid"), (b'{"a": ', "JSON"), (b'"open', "JSON"), (b"12", "object"),
     (b'{"a": 1, "a": 2}', '"a" twice'), (b'{"a": "\\ud800"}', "surrogate"),
-    (b'{"\\udc00": 1}', "surrogate"), (b'{"a": "\xe9"}', "--encoding"), (b'{"a": NaN}', "not valid"),
+    (b'{"\\udc00": 1}', "surrogate"), (b'{"a": "\xe9"}', "--encoding"),
+    (b'{"a": NaN}', "not valid"),
 ])
 def test_faults_name_their_line(transvase, line, words):
     for size, rest in [(4, b"\n"), (1000, b'\n{"a": 1}\n')]:

@@ -90,7 +90,8 @@ def test_files_with_no_header_take_the_declared_names(transvase):
     transvase.write("in/schema.sql", "CREATE TABLE t (a text, b int); CREATE TABLE none (c int)")
     transvase.write("in/t.csv", "1,2\n")
     transvase.write("in/none.csv", "")
-    assert migrate(transvase, "in", "--header-line", 0)[0] == {"t": [{"a": "1", "b": 2}], "none": []}
+    tables, _ = migrate(transvase, "in", "--header-line", 0)
+    assert tables == {"t": [{"a": "1", "b": 2}], "none": []}
 
 
 @pytest.mark.parametrize("dialect", ["pg", "mysql"])

@@ -153,7 +153,8 @@ static bool is_padded(const Trial *trial)
     for (size_t i = trial->header; i < trial->count; i++)
         for (size_t column = 1; column < trial->rows[i].width; column++) {
             TvCsvField field = tv_csv_field(trial->rows[i], column);
-            if (field.length > 0 && *field.bytes != ' ')
+            bool quoted_value = i > trial->header && *field.bytes == trial->options.quote;
+            if (field.length > 0 && *field.bytes != ' ' && !quoted_value)
                 return false;
         }
     return trial->count > 0 && tv_csv_used_width(trial->rows[trial->header]) > 1;

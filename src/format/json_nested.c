@@ -1,6 +1,7 @@
 #include "format/json_nested.h"
 
 #include "base/hash.h"
+#include "format/json_records.h"
 #include "format/json_write.h"
 #include "model/digits.h"
 #include "model/value_text.h"
@@ -173,26 +174,6 @@ static int on_close(void *data)
     return container->is_array || !keys_repeat(nester, container);
 }
 
-/* 1 for the escape of a leading surrogate, 2 for that of a trailing one, else 0. */
-static int surrogate_half(const char *at, const char *end)
-{
-    if (end - at < 6 || at[0] != '\\' || at[1] != 'u' || g_ascii_xdigit_value(at[2]) != 0xd)
-        return 0;
-    return MAX(0, g_ascii_xdigit_value(at[3]) / 4 - 1);
-}
-
-/* The parser would put a question mark in its place. */
-static bool has_lone_surrogate(const char *at, const char *end)
-{
-    while (at < end && (at = memchr(at, '\\', (size_t)(end - at))) != NULL) {
-        int half = surrogate_half(at, end);
-        if (half == 2 || (half == 1 && surrogate_half(at + 6, end) != 2))
-            return true;
-        at += half == 1 ? 12 : 2;
-    }
-    return false;
-}
-
 bool tv_json_nest(TvBuffer *out, const TvValue *json, unsigned levels, bool as_ejson,
                   TvBsonType *type)
 {
@@ -207,7 +188,7 @@ bool tv_json_nest(TvBuffer *out, const TvValue *json, unsigned levels, bool as_e
         .yajl_start_array = on_array,
         .yajl_end_array = on_close,
     };
-    if (has_lone_surrogate(json->bytes, json->bytes + json->length))
+    if (tv_json_has_half_pair(json->bytes, json->bytes + json->length))
         return false;
     size_t start = out->length;
     Nester nester = {.out = out, .as_ejson = as_ejson, .levels = MIN(levels, MOST_LEVELS)};

@@ -75,8 +75,7 @@ static int surrogate_half(const char *at, const char *end)
     return digit >= 12 ? 2 : digit >= 8;
 }
 
-/* yajl would turn half a pair into another character. */
-static bool has_half_pair(const char *at, const char *end)
+bool tv_json_has_half_pair(const char *at, const char *end)
 {
     while (at < end && (at = memchr(at, '\\', (size_t)(end - at))) != NULL) {
         int half = surrogate_half(at, end);
@@ -92,7 +91,7 @@ static const char *keep_string(Parser *parser, const unsigned char *bytes, size_
 {
     if ((uintptr_t)bytes - (uintptr_t)parser->text < parser->length)
         return (const char *)bytes;
-    if (!has_half_pair(parser->text + parser->token_start, parser->text + position(parser)))
+    if (!tv_json_has_half_pair(parser->text + parser->token_start, parser->text + position(parser)))
         return tv_arena_copy(&parser->out->arena, bytes, length);
     complain(parser, "a string has half of a \\uD800 surrogate pair, which is not text");
     return NULL;

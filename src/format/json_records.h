@@ -42,3 +42,5 @@ static inline const TvJsonMember *tv_json_member(const TvJsonRecords *records, s
 
 /* Whether the text is one JSON value. */
 bool tv_json_is_valid(const char *text, size_t length);
+/* Whether JSON text escapes half a surrogate pair, which yajl would turn into another character. */
+bool tv_json_has_half_pair(const char *at, const char *end);

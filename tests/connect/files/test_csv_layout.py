@@ -34,7 +34,7 @@ SAVED = {
     "padded title": "Prices,,\n,,\n" + PLAIN,
     "spaced header": " id , name,price\u00a0\n" + PLAIN[14:],
     "spaces after separators": PLAIN.replace(",", ", "),
-    "spaces before quotes": 'id, "name", price\n1,   "Zoë", 1.50\n2, "Al", 20.25\n',
+    "spaces before quotes": 'id, "name", price\n1,   "Zoë", 1.50\n2,"Al", 20.25\n',
     "all quoted": '"id","name","price"\n"1","Zoë","1.50"\n"","",""\n"2","Al","20.25"\n',
 }
 

@@ -202,9 +202,13 @@ static void test_statements_between_loads(Fixture *f, const void *unused G_GNUC_
         OK(tv_loader_write(i % 3 == 0 ? one : other, &batch, &f->error));
         OK(tv_statement_execute(insert, (TvValue[]){i % 2 ? tv_integer(1) : tv_null()}, &f->error));
     }
+    for (int i = 0; i < 3; i++)
+        OK(tv_loader_write(one, &(TvBatch){(TvValue[]){tv_null(), tv_text(filler)}, 1, 2},
+                           &f->error));
+    g_clear_pointer(&insert, tv_statement_free);
     REFUSED(tv_database_commit(f->database, &f->error), "not flushed");
     OK(tv_loader_flush(one, &f->error) && tv_loader_flush(other, &f->error));
-    assert_rows(f, "SELECT count(*), sum(n) FROM t", NULL, "40,200;");
+    assert_rows(f, "SELECT count(*), sum(n) FROM t", NULL, "43,200;");
     tv_database_rollback(f->database);
     assert_rows(f, "SELECT count(*) FROM t", NULL, "0;");
 }

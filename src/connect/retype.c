@@ -1,6 +1,6 @@
 #include "connect/retype.h"
 
-#include "base/json.h"
+#include "format/json_records.h"
 #include "model/value_text.h"
 
 /* The driver goes on seeing the table as it described it. */
@@ -22,19 +22,9 @@ typedef struct {
     TvKind kinds[];
 } Stream;
 
-static bool holds_json(const TvValue *value)
-{
-    if (value->kind != TV_TEXT)
-        return false;
-    g_autoptr(json_t) json =
-        json_loadb(value->bytes, value->length,
-                   JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    return json != NULL;
-}
-
 bool tv_value_retype(TvValue *value, TvKind kind, TvArena *arena)
 {
-    if (kind != TV_JSON || !holds_json(value))
+    if (kind != TV_JSON || value->kind != TV_TEXT || !tv_json_is_valid(value->bytes, value->length))
         return tv_value_convert(value, kind, arena, value);
     value->kind = TV_JSON;
     return true;

@@ -122,16 +122,24 @@ static const char *read_word(const char *at, const char *end, const char *word)
     return (size_t)(end - at) >= length && memcmp(at, word, length) == 0 ? at + length : NULL;
 }
 
+/* The value of the first `count` digits of a word, from 1 to 8, with no loop to mispredict. */
+static inline uint64_t value_of_digits(uint64_t word, unsigned count)
+{
+    word = (word & EACH_BYTE(0x0f)) << (64 - 8 * count);
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    return (word * 10000 + (word >> 32)) & UINT32_MAX;
+}
+
 static inline const char *read_number(const char *start, const char *end, TvItem *item)
 {
-    const char *at = start;
-    uint64_t whole = 0;
-    for (; at < end && (uint8_t)(*at - '0') <= 9; at++)
-        whole = whole * 10 + (uint64_t)(*at - '0');
-    bool is_short =
-        at > start && at - start <= TV_SHORT_DIGITS && (*start != '0' || at == start + 1);
-    if (is_short && at < end && *at != '.' && (*at | 0x20) != 'e') {
-        tv_item_set_scalar(item, TV_ITEM_WHOLE, (int64_t)whole);
+    uint64_t word = tv_little_endian_64(start);
+    uint64_t others = (((word ^ EACH_BYTE('0')) + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
+    unsigned count = others == 0 ? 8 : (unsigned)__builtin_ctzll(others) / 8;
+    const char *at = start + count;
+    if (count > 0 && at < end && (*at == ',' || (*at | 0x20) == '}') &&
+        (*start != '0' || count == 1)) {
+        tv_item_set_scalar(item, TV_ITEM_WHOLE, (int64_t)value_of_digits(word, count));
         return at;
     }
     at = tv_numeral_end(start, end);

@@ -27,8 +27,11 @@ static void open_children(const TvLevel *level, const TvValue *row, TvOpening op
             !tv_level_key(&child->node->parent_side, row, walker_of(level, worker), &opening.key))
             continue;
         size_t partition = tv_hash_partition(opening.key.high, child->partitions);
-        tv_buffer_append(tv_spill_buffer(child->openings, worker, partition), &opening,
-                         sizeof opening);
+        TvBuffer *out = tv_spill_buffer(child->openings, worker, partition);
+        TvOpening *added = tv_buffer_extend(out, sizeof opening);
+        *added = opening;
+        /* There are more partitions than the processor can follow by itself. */
+        __builtin_prefetch(added + 2, 1);
     }
 }
 

@@ -7,7 +7,7 @@ import pytest
 
 from connect.files.reading import exact, migrate, read, refusal
 
-SAME = object()
+SAME = Ellipsis
 FILLER = 3000  # rows: more than are sampled
 
 

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
+/* Clearing one huge page takes as long as the faults for this much in small ones. */
+#define WORTH_A_HUGE_PAGE ((size_t)256 << 10)
 #define SMALLEST_BLOCK ((size_t)4 << 10)
 #define LARGEST_BLOCK ((size_t)8 << 20)
 
@@ -15,6 +17,11 @@ struct TvArenaBlock {
 static size_t whole_huge_pages(size_t size)
 {
     return (size + HUGE_PAGE - 1) & ~(HUGE_PAGE - 1);
+}
+
+size_t tv_pages_round(size_t size)
+{
+    return size < WORTH_A_HUGE_PAGE ? size : whole_huge_pages(size);
 }
 
 void *tv_pages_new(size_t size)
@@ -52,8 +59,10 @@ static void use_newest_block(TvArena *arena)
 void tv_arena_grow(TvArena *arena, size_t size)
 {
     size_t needed = sizeof(TvArenaBlock) + ((size + 8) & ~(size_t)7) + TV_BUFFER_SLACK;
-    size_t usual = arena->blocks ? MIN(arena->blocks->size * 2, LARGEST_BLOCK) : SMALLEST_BLOCK;
-    size_t block_size = MAX(needed, usual);
+    size_t usual = arena->blocks ? CLAMP(arena->size / 4, MIN(arena->blocks->size * 2, HUGE_PAGE),
+                                         LARGEST_BLOCK)
+                                 : SMALLEST_BLOCK;
+    size_t block_size = tv_pages_round(MAX(needed, usual));
     TvArenaBlock *block = block_size < HUGE_PAGE ? g_malloc(block_size) : tv_pages_new(block_size);
     block->older = arena->blocks;
     block->size = block_size;

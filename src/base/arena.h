@@ -53,3 +53,5 @@ static inline char *tv_arena_copy(TvArena *arena, const void *bytes, size_t size
  * when it is freed. `tv_pages_free` needs the same size. */
 void *tv_pages_new(size_t size);
 void tv_pages_free(void *pages, size_t size);
+/* The size, perhaps several times larger, that is quickest to ask for. */
+size_t tv_pages_round(size_t size);

@@ -35,6 +35,16 @@ typedef struct {
     uint32_t groups[TV_BATCH_ROWS];
 } Picked;
 
+static void *new_array(size_t size)
+{
+    return tv_pages_new(tv_pages_round(size));
+}
+
+static void free_array(void *array, size_t size)
+{
+    tv_pages_free(array, tv_pages_round(size));
+}
+
 static inline TvCode code_at(const TvEntries *entries, size_t row)
 {
     return (TvCode){.low = entries->keys[row], .high = entries->highs ? entries->highs[row] : 0};
@@ -231,7 +241,7 @@ static bool place_members(void *data, size_t share, unsigned worker G_GNUC_UNUSE
     for (TvGroup *group = begin; group < end; next += group++->count)
         group->members = next;
 
-    uint64_t *ranks = own->unsorted ? tv_pages_new(own->members * sizeof *ranks) : NULL;
+    uint64_t *ranks = own->unsorted ? new_array(own->members * sizeof *ranks) : NULL;
     for (size_t batch = 0; batch < build->batches; batch++)
         place_batch(build, build->entries[batch], share, ranks);
 
@@ -241,7 +251,7 @@ static bool place_members(void *data, size_t share, unsigned worker G_GNUC_UNUSE
         if (ranks != NULL && group->count > 1)
             sort_group(build, group, ranks + (group->members - first), &scratch);
     }
-    tv_pages_free(ranks, own->members * sizeof *ranks);
+    free_array(ranks, own->members * sizeof *ranks);
     return true;
 }
 
@@ -284,8 +294,8 @@ static bool number_hashed_keys(Build *build, uint32_t *numbers, TvContext *conte
 static bool fill_groups(Build *build, TvContext *context, GError **error)
 {
     TvGroups *index = build->index;
-    index->groups = tv_pages_new(index->count * sizeof *index->groups);
-    index->reach = tv_pages_new(index->count);
+    index->groups = new_array(index->count * sizeof *index->groups);
+    index->reach = new_array(index->count);
     if (!tv_workers_run(context, build->share_count, count_members, build, error))
         return false;
     for (size_t i = 0; i < build->share_count; i++)
@@ -296,7 +306,7 @@ static bool fill_groups(Build *build, TvContext *context, GError **error)
         build->shares[i].first_member = index->member_count;
         index->member_count += build->shares[i].members;
     }
-    index->members = tv_pages_new(index->member_count * sizeof(void *));
+    index->members = new_array(index->member_count * sizeof(void *));
     return tv_workers_run(context, build->share_count, place_members, build, error);
 }
 
@@ -310,10 +320,10 @@ bool tv_groups_build(TvGroups *index, TvEntries *const *entries, size_t batches,
     g_autofree Share *shares = g_new0(Share, build.share_count);
     build.shares = shares;
 
-    uint32_t *numbers = keys_are_dense(&build) ? NULL : tv_pages_new(build.rows * sizeof *numbers);
+    uint32_t *numbers = keys_are_dense(&build) ? NULL : new_array(build.rows * sizeof *numbers);
     bool built = (numbers == NULL || number_hashed_keys(&build, numbers, context, error)) &&
                  fill_groups(&build, context, error);
-    tv_pages_free(numbers, build.rows * sizeof *numbers);
+    free_array(numbers, build.rows * sizeof *numbers);
     *tied = build.tied;
     return built;
 }
@@ -323,9 +333,9 @@ void tv_groups_clear(TvGroups *index)
     for (size_t i = 0; i < index->shard_count; i++)
         tv_key_table_clear(&index->shards[i].table);
     g_free(index->shards);
-    tv_pages_free(index->groups, index->count * sizeof *index->groups);
-    tv_pages_free((void *)index->reach, index->count);
-    tv_pages_free(index->members, index->member_count * sizeof(void *));
+    free_array(index->groups, index->count * sizeof *index->groups);
+    free_array((void *)index->reach, index->count);
+    free_array(index->members, index->member_count * sizeof(void *));
     *index = (TvGroups){0};
 }
 

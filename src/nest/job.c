@@ -114,7 +114,7 @@ TvJob *tv_job_new(const TvLayout *layout, const TvCollection *collection, TvSink
                    .collection = collection,
                    .context = context,
                    .sink = sink,
-                   .outbox.sink = sink,
+
                    .step_count = collection->nodes->len};
     job->steps = g_new0(TvStep, job->step_count);
     for (unsigned i = 0; i < job->step_count; i++)
@@ -147,7 +147,7 @@ static void clear_bench(TvBench *bench, unsigned steps)
         tv_buffer_clear(&bench->holes[i]);
     tv_buffer_clear(&bench->key);
     tv_buffer_clear(&bench->records);
-    tv_buffer_clear(&bench->out);
+    tv_outbox_clear(&bench->outbox);
     tv_buffer_clear(&bench->members);
     tv_key_table_clear(&bench->seen);
     g_free(bench->holes);
@@ -169,7 +169,7 @@ void tv_job_free(TvJob *job)
     for (unsigned i = 0; i < job->context->threads; i++)
         clear_bench(&job->benches[i], job->step_count);
     g_aligned_free(job->benches);
-    tv_outbox_clear(&job->outbox);
+
     g_free(job->steps);
     g_free(job);
 }

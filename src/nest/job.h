@@ -58,7 +58,7 @@ enum { TV_REMEMBERED_DATES = 2048 };
 typedef struct {
     _Alignas(64) TvBuffer key;
     TvBuffer records;
-    TvBuffer out;
+    TvOutbox outbox;
     TvBuffer members;
     TvBuffer *holes;   /* for each node */
     uint32_t *numbers; /* a batch of group numbers for each child */
@@ -75,7 +75,7 @@ typedef struct {
     const TvCollection *collection;
     TvContext *context;
     TvSink *sink;
-    TvOutbox outbox;
+    GMutex writing;
     TvStep *steps; /* by the nodes' numbers */
     unsigned step_count;
     TvBench *benches;

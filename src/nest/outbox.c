@@ -1,48 +1,37 @@
 #include "nest/outbox.h"
 
-/* Called, and returns, with the lock held. */
-static bool write_all(TvOutbox *outbox, unsigned worker, GError **error)
+bool tv_outbox_flush(TvOutbox *outbox, TvSink *sink, unsigned worker, GError **error)
 {
-    bool written = true;
-    outbox->writing = true;
-    while (outbox->count > 0 && written) {
-        g_mutex_unlock(&outbox->lock);
-        written =
-            outbox->sink->write(outbox->sink, &outbox->slots[outbox->first].chunk, worker, error);
-        g_mutex_lock(&outbox->lock);
-        outbox->failed = !written;
-        outbox->first = (outbox->first + 1) % TV_OUTBOX_SLOTS;
-        /* Waking a worker for every free slot would cost more than the wait. */
-        if (--outbox->count == TV_OUTBOX_SLOTS / 2 || !written)
-            g_cond_broadcast(&outbox->room);
-    }
-    outbox->writing = false;
-    return written;
+    size_t count = outbox->count;
+    outbox->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!sink->write(sink, &outbox->chunks[i], worker, error))
+            return false;
+    return true;
 }
 
-bool tv_outbox_send(TvOutbox *outbox, TvBuffer *bytes, TvChunk chunk, unsigned worker,
+bool tv_outbox_send(TvOutbox *outbox, TvChunk chunk, TvSink *sink, GMutex *writing, unsigned worker,
                     GError **error)
 {
-    /* An outsize document is not kept waiting, so that only one is in memory for each worker. */
-    if (!outbox->sink->writes_in_series || chunk.size > outbox->sink->chunk_size)
-        return outbox->sink->write(outbox->sink, &chunk, worker, error);
-    g_mutex_lock(&outbox->lock);
-    while (outbox->count == TV_OUTBOX_SLOTS && !outbox->failed)
-        g_cond_wait(&outbox->room, &outbox->lock);
-    bool sent = true;
-    if (!outbox->failed) {
-        TvOutboxSlot *slot = &outbox->slots[(outbox->first + outbox->count++) % TV_OUTBOX_SLOTS];
-        TvBuffer spare = slot->bytes;
-        *slot = (TvOutboxSlot){*bytes, chunk};
-        *bytes = spare;
-        sent = outbox->writing || write_all(outbox, worker, error);
-    }
-    g_mutex_unlock(&outbox->lock);
-    return sent;
+    outbox->chunks[outbox->count++] = chunk;
+    if (!sink->writes_in_series)
+        return tv_outbox_flush(outbox, sink, worker, error);
+    bool locked = g_mutex_trylock(writing);
+    /* An outsize document is not kept waiting, so that a worker holds only one. */
+    if (!locked && outbox->count < TV_OUTBOX_SLOTS && chunk.size <= sink->chunk_size)
+        return true;
+    if (!locked)
+        g_mutex_lock(writing);
+    size_t last = outbox->count - 1;
+    bool written = tv_outbox_flush(outbox, sink, worker, error);
+    g_mutex_unlock(writing);
+    if (last > 0 && chunk.size > sink->chunk_size)
+        tv_buffer_clear(&outbox->buffers[last]);
+    return written;
 }
 
 void tv_outbox_clear(TvOutbox *outbox)
 {
     for (size_t i = 0; i < TV_OUTBOX_SLOTS; i++)
-        tv_buffer_clear(&outbox->slots[i].bytes);
+        tv_buffer_clear(&outbox->buffers[i]);
 }

@@ -1,31 +1,28 @@
 /* Passes finished chunks to the sink. A file takes one write at a time, and a thread that waits
  * for it spins in the kernel; so where the sink is like that, a worker that finds another writing
- * leaves its chunk for that one, and goes back to work. */
+ * keeps its chunk and goes back to work. Each writes its own, which are in its core's cache. */
 #pragma once
 
 #include "model/sink.h"
 
 enum { TV_OUTBOX_SLOTS = 8 };
 
+/* One worker's. `{0}` is empty. */
 typedef struct {
-    TvBuffer bytes;
-    TvChunk chunk;
-} TvOutboxSlot;
-
-/* `{.sink = sink}` is ready. It is empty whenever no call is in progress, unless one failed. */
-typedef struct {
-    TvSink *sink;
-    GMutex lock;
-    GCond room;
-    TvOutboxSlot slots[TV_OUTBOX_SLOTS];
-    size_t first;
+    TvBuffer buffers[TV_OUTBOX_SLOTS];
+    TvChunk chunks[TV_OUTBOX_SLOTS];
     size_t count;
-    bool writing;
-    bool failed;
 } TvOutbox;
 
-/* `bytes` holds the chunk, and may be exchanged for another buffer. A failed write is reported
- * to the caller that made it; later chunks are then dropped. */
-bool tv_outbox_send(TvOutbox *outbox, TvBuffer *bytes, TvChunk chunk, unsigned worker,
+/* Where the next chunk is put together. */
+static inline TvBuffer *tv_outbox_buffer(TvOutbox *outbox)
+{
+    return &outbox->buffers[outbox->count];
+}
+
+/* `writing` is shared by all the workers. */
+bool tv_outbox_send(TvOutbox *outbox, TvChunk chunk, TvSink *sink, GMutex *writing, unsigned worker,
                     GError **error);
+/* Writes what is left, once the workers have ended. */
+bool tv_outbox_flush(TvOutbox *outbox, TvSink *sink, unsigned worker, GError **error);
 void tv_outbox_clear(TvOutbox *outbox);

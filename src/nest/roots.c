@@ -119,21 +119,22 @@ static bool write_documents(TvJob *job, const TvRecord *const *records, size_t c
     TvBench *bench = &job->benches[worker];
     for (size_t done = 0; done < count;) {
         size_t first = done;
-        bench->out.length = 0;
-        while (done < count && (done == first ||
-                                bench->out.length + records[done]->size <= job->sink->chunk_size)) {
-            size_t room = MIN(EXPANDED_AT_ONCE, job->sink->chunk_size - bench->out.length);
+        TvBuffer *out = tv_outbox_buffer(&bench->outbox);
+        out->length = 0;
+        while (done < count &&
+               (done == first || out->length + records[done]->size <= job->sink->chunk_size)) {
+            size_t room = MIN(EXPANDED_AT_ONCE, job->sink->chunk_size - out->length);
             size_t size = records[done]->size;
             size_t end = done + 1;
             for (; end < count && size + records[end]->size <= room; end++)
                 size += records[end]->size;
-            tv_expand(job, records + done, end - done, tv_buffer_extend(&bench->out, size), bench);
+            tv_expand(job, records + done, end - done, tv_buffer_extend(out, size), bench);
             done = end;
         }
-        TvChunk chunk = {bench->out.data, bench->out.length, done - first, offset};
+        TvChunk chunk = {out->data, out->length, done - first, offset};
         offset += chunk.size;
         if (!tv_context_check(job->context, error) ||
-            !tv_outbox_send(&job->outbox, &bench->out, chunk, worker, error))
+            !tv_outbox_send(&bench->outbox, chunk, job->sink, &job->writing, worker, error))
             return false;
     }
     return true;
@@ -212,5 +213,8 @@ bool tv_write_roots(TvJob *job, TvInputs *inputs, GError **error)
     Roots roots = {.job = job, .scan = scan, .most_bytes = TV_MOST_BSON_BYTES};
     if (!is_for_mongodb(job))
         roots.most_bytes = MIN(tv_job_indivisible_memory(job), TV_SIZE_OVERFLOWED - 1);
-    return tv_workers_run(job->context, scan->parts, run_part, &roots, error);
+    bool written = tv_workers_run(job->context, scan->parts, run_part, &roots, error);
+    for (unsigned i = 0; written && i < job->context->threads; i++)
+        written = tv_outbox_flush(&job->benches[i].outbox, job->sink, i, error);
+    return written;
 }

@@ -15,7 +15,7 @@
 
 #define STAGING TV_TARGET_RESERVED ".staging"
 
-enum { CHUNK_BYTES = 512 << 10, WRITE_BACK_BYTES = 4 << 20 };
+enum { CHUNK_BYTES = 256 << 10, WRITE_BACK_BYTES = 4 << 20 };
 
 static const char *const record_names[] = {
     [TV_RECORD_STAGED] = STAGING "/" TV_TARGET_RESERVED ".json",

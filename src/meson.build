@@ -11,6 +11,7 @@ subdir('connect')
 subdir('profile')
 subdir('nest')
 subdir('verify')
+subdir('transform')
 
 # Row 3
 subdir('design')

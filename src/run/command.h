@@ -76,3 +76,4 @@ extern const TvCommand tv_inspect_command;
 extern const TvCommand tv_init_command;
 extern const TvCommand tv_migrate_command;
 extern const TvCommand tv_verify_command;
+extern const TvCommand tv_sql_command;

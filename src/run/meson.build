@@ -12,6 +12,8 @@ sources += files(
   'migrate.c',
   'migrate_counts.c',
   'migrate_plan.c',
+  'rows_report.c',
   'session.c',
+  'sql.c',
   'verify.c',
 )

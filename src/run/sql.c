@@ -1,0 +1,45 @@
+/* transvase sql: one query over the project's sources and datasets. */
+#include "run/rows_report.h"
+#include "run/session.h"
+#include "transform/query.h"
+
+static TvReport *sql(const TvCall *call, GError **error)
+{
+    bool has_source = call->arguments->len == 2;
+    int64_t limit = INT64_MAX;
+    if (!tv_call_integer(call, "limit", 0, INT64_MAX, &limit, error))
+        return NULL;
+    g_autoptr(TvSession) session =
+        tv_session_start(call, has_source ? tv_call_argument(call, 0) : NULL, error);
+    if (session == NULL)
+        return NULL;
+    TvSqlQuery query = {tv_call_argument(call, has_source), .catalog = session->catalog,
+                        .context = session->context};
+    g_auto(TvResult) result = {0};
+    g_autoptr(TvReport) report = tv_report_new();
+    if (!tv_sql_query_run(&query, &result, error) ||
+        !tv_report_rows(report, report->result, &result, (uint64_t)limit, call, error))
+        return NULL;
+    return g_steal_pointer(&report);
+}
+
+static const TvOption options[] = {
+    {"limit", "N", "show only the first N rows"},
+    {0},
+};
+
+const TvCommand tv_sql_command = {
+    .name = "sql",
+    .summary = "query the project's sources and datasets",
+    .usage = "[SOURCE] QUERY",
+    .description =
+        "A query on one database runs there, in its dialect. Any other is written as for\n"
+        "PostgreSQL, and runs in an embedded SQLite with exact decimals. It can only read.",
+    .example = "transvase sql \"SELECT count(*) FROM shop.orders\"\n"
+               "transvase sql exports/ \"SELECT city, sum(total) FROM orders GROUP BY city\"",
+    .least_arguments = 1,
+    .most_arguments = 2,
+    .options = options,
+    .reads_sources = true,
+    .run = sql,
+};

@@ -1,0 +1,57 @@
+/* What the files of an embedded query share. Private to this folder.
+ *
+ * A decimal has two forms. Where it only travels, to one of our functions or to the result, it is
+ * "exact": its digits, as text. Where SQLite compares, sorts or groups it, it is a number. */
+#pragma once
+
+#include "connect/database.h"
+#include "connect/sqlite/connection.h"
+#include "connect/sqlite/values.h"
+#include "sql/formula.h"
+#include "transform/embedded.h"
+
+typedef struct {
+    unsigned column;
+    bool exact;
+} TvHeldColumn;
+
+/* Table t<n> has a column s<i> for each of `columns`. */
+typedef struct {
+    const TvTable *table;
+    GArray *columns; /* TvHeldColumn */
+    sqlite3_stmt *insert;
+    sqlite3_stmt *empty;
+} TvHeldTable;
+
+/* One expression that we compute for SQLite, as the function transvase_<n>. */
+typedef struct {
+    TvEmbedded *embedded;
+    const TvExpr *expr;
+    TvFormula *formula; /* NULL for an aggregate */
+    GPtrArray *inputs;  /* TvExpr *: its arguments */
+    bool exact;
+    bool rounds; /* it is or holds a quotient or an average, whose last digits mean nothing */
+} TvCallSite;
+
+struct TvEmbedded {
+    const TvPlan *plan;
+    TvContext *context;
+    TvDatabase *database;
+    sqlite3 *handle;
+    sqlite3_stmt *statement;
+    GPtrArray *tables; /* TvHeldTable * */
+    GPtrArray *sites;  /* TvCallSite * */
+    TvSqliteDecoder arguments;
+    TvSqliteDecoder results;
+    GError *error; /* of a function that failed */
+};
+
+/* The plan as SQLite's SQL. Fills `tables` and `sites`. */
+bool tv_embedded_print(TvEmbedded *embedded, GString *sql, GError **error);
+bool tv_call_site_define(TvCallSite *site, unsigned number, GError **error);
+
+/* Makes `value` one of SQLite's five kinds. False for a decimal that would lose a digit. */
+bool tv_embedded_encode(TvValue *value, bool exact, TvArena *arena);
+TvValue tv_embedded_decode(TvSqliteDecoder *decoder, sqlite3_value *stored, TvKind kind);
+/* For a value that could not be encoded. Returns false. */
+bool tv_embedded_refuse(const TvValue *value, const char *subject, GError **error);

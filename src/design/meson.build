@@ -1,1 +1,18 @@
-sources += files('default_schema.c')
+sources += files(
+  'candidates.c',
+  'cost.c',
+  'default_schema.c',
+  'demand.c',
+  'facts.c',
+  'gather.c',
+  'metrics.c',
+  'moves.c',
+  'naming.c',
+  'reasons.c',
+  'route.c',
+  'rules.c',
+  'sample.c',
+  'scorecard.c',
+  'search.c',
+  'sketch.c',
+)

@@ -184,8 +184,26 @@ static void add_source_index(TvCollection *collection, TvColumns key)
         keep_index(collection, &index);
 }
 
+/* Whatever finds a row at its home must also look among the unattached rows. */
+static void add_home_indexes(TvCollection *collection, const TvNode *home)
+{
+    const TvNode *root = collection->root;
+    for (unsigned i = 0; home->tree != NULL && i < home->tree->indexes->len; i++) {
+        const GArray *names = g_array_index(home->tree->indexes, TvIndexSpec, i).columns;
+        const TvField *own = find_field(home, g_array_index(names, TvWord, 0).text);
+        const TvField *field = own != NULL ? tv_node_field_of(root, own->column) : NULL;
+        if (field == NULL)
+            continue;
+        g_auto(TvIndex) index = index_new(1, false);
+        add_path(&index, root, field);
+        keep_index(collection, &index);
+    }
+}
+
 bool tv_collection_bind_indexes(TvCollection *collection, GError **error)
 {
+    if (collection->completes != NULL)
+        add_home_indexes(collection, collection->completes);
     for (unsigned i = 0; i < collection->nodes->len; i++) {
         const TvNode *node = collection->nodes->pdata[i];
         for (unsigned j = 0; node->tree != NULL && j < node->tree->indexes->len; j++)

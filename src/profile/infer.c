@@ -97,7 +97,7 @@ void tv_inference_apply(const TvInference *inference)
     }
 }
 
-static void append_name(GString *out, const char *name)
+void tv_link_append_name(GString *out, const char *name)
 {
     if (!g_regex_match_simple("[(),\"]|->|^\\s|\\s$", name, G_REGEX_RAW, 0)) {
         g_string_append(out, name);
@@ -112,9 +112,10 @@ static void append_end(GString *out, const TvTable *table, TvColumns columns, bo
 {
     if (with_source && table->source != NULL)
         g_string_append_printf(out, "%s.", table->source->name);
-    append_name(out, table->name);
+    tv_link_append_name(out, table->name);
     for (unsigned i = 0; i < columns.count; i++)
-        append_name(g_string_append(out, i == 0 ? "(" : ", "), table->columns[columns.at[i]].name);
+        tv_link_append_name(g_string_append(out, i == 0 ? "(" : ", "),
+                            table->columns[columns.at[i]].name);
     g_string_append_c(out, ')');
 }
 

@@ -30,3 +30,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvInference, tv_inference_free)
 
 /* "orderlines(orderid) -> orders(id_order)", as the project file reads it. The caller frees it. */
 char *tv_link_text(const TvLink *link);
+/* A table's or a column's name in such a text, in quotes if it needs them. */
+void tv_link_append_name(GString *out, const char *name);

@@ -66,6 +66,16 @@ static bool plan(const char *text, const TvYaml *map, const char *const *keys, c
     return true;
 }
 
+/* Frees the splice's text. */
+static char *apply(const char *text, Splice splice)
+{
+    g_autoptr(GString) added = g_string_new(splice.text);
+    g_free(splice.text);
+    if (strstr(text, "\r\n") != NULL)
+        g_string_replace(added, "\n", "\r\n", 0);
+    return g_strdup_printf("%.*s%s%s", (int)splice.start, text, added->str, text + splice.end);
+}
+
 char *tv_project_edit_text(const char *text, const char *file, const char *const *keys,
                            const json_t *value, GError **error)
 {
@@ -73,11 +83,37 @@ char *tv_project_edit_text(const char *text, const char *file, const char *const
     Splice splice = {0};
     if (document == NULL || !plan(text, document, keys, value, &splice, error))
         return NULL;
-    g_autoptr(GString) added = g_string_new(splice.text);
-    g_free(splice.text);
-    if (strstr(text, "\r\n") != NULL)
-        g_string_replace(added, "\n", "\r\n", 0);
-    return g_strdup_printf("%.*s%s%s", (int)splice.start, text, added->str, text + splice.end);
+    return apply(text, splice);
+}
+
+static Splice add_item(const char *text, const TvYaml *list, const json_t *value)
+{
+    g_autofree char *written = tv_json_dump(value, false);
+    if (list->is_flow)
+        return (Splice){list->items[list->count - 1]->end, list->items[list->count - 1]->end,
+                        g_strconcat(", ", written, NULL)};
+    size_t line_end = list->end + strcspn(text + list->end, "\r\n");
+    return (Splice){line_end, line_end,
+                    g_strdup_printf("\n%*s- %s", (int)list->at.column - 1, "", written)};
+}
+
+char *tv_project_append_text(const char *text, const char *file, const char *const *keys,
+                             const json_t *value, GError **error)
+{
+    g_autoptr(TvYaml) document = tv_yaml_parse(text, strlen(text), file, error);
+    if (document == NULL)
+        return NULL;
+    const TvYaml *list = document;
+    for (const char *const *key = keys; *key != NULL; key++)
+        list = tv_yaml_get(list, *key);
+    if (tv_yaml_length(list) > 0 && list->kind == TV_YAML_LIST && !list->is_borrowed &&
+        !list->items[list->count - 1]->is_borrowed)
+        return apply(text, add_item(text, list, value));
+    g_autoptr(json_t) items = json_array();
+    for (unsigned i = 0; i < tv_yaml_length(list); i++)
+        json_array_append_new(items, tv_json_text(tv_yaml_item(list, i)->text));
+    json_array_append_new(items, json_deep_copy(value));
+    return tv_project_edit_text(text, file, keys, items, error);
 }
 
 bool tv_project_save(const char *path, const char *text, GError **error)

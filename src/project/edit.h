@@ -7,6 +7,9 @@
  * Inside brackets the value is written as JSON. The caller frees the result. */
 char *tv_project_edit_text(const char *text, const char *file, const char *const *keys,
                            const json_t *value, GError **error);
+/* `text` with the scalar `value` at the end of the list at `keys`, which may be missing. */
+char *tv_project_append_text(const char *text, const char *file, const char *const *keys,
+                             const json_t *value, GError **error);
 /* Replaces the file in one step, if `text` is a valid project. It keeps the file's permissions,
  * and follows a symbolic link. */
 bool tv_project_save(const char *path, const char *text, GError **error);

@@ -1,4 +1,5 @@
 sources += files(
+  'design_edit.c',
   'edit.c',
   'project.c',
   'source_spec.c',

@@ -74,6 +74,8 @@ void tv_help_functions(TvReport *report);
 extern const TvCommand tv_help_command;
 extern const TvCommand tv_inspect_command;
 extern const TvCommand tv_init_command;
+extern const TvCommand tv_design_command;
+extern const TvCommand tv_score_command;
 extern const TvCommand tv_migrate_command;
 extern const TvCommand tv_verify_command;
 extern const TvCommand tv_sql_command;

@@ -1,10 +1,9 @@
 /* transvase init: a commented project file for one source. */
 #include "base/file.h"
-#include "design/default_schema.h"
 #include "format/schema_text.h"
 #include "format/yaml_write.h"
 #include "profile/infer.h"
-#include "run/session.h"
+#include "run/chosen_schema.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -103,13 +102,26 @@ static void append_keys(GString *text, const Draft *draft, const TvProjectSource
     }
 }
 
-static void append_links(GString *text, const Draft *draft, const char *const *declared)
+static void append_named(GString *link, const TvNamedColumns *named)
 {
-    unsigned count = g_strv_length((char **)declared);
+    tv_link_append_name(link, named->table.text);
+    for (unsigned i = 0; i < named->columns->len; i++)
+        tv_link_append_name(g_string_append(link, i > 0 ? ", " : "("),
+                            g_array_index(named->columns, TvWord, i).text);
+    g_string_append(link, named->columns->len > 0 ? ")" : "");
+}
+
+static void append_links(GString *text, const Draft *draft, const GArray *declared)
+{
+    unsigned count = declared->len;
     unsigned inferred = draft->inference ? draft->inference->links->len : 0;
     append_heading(text, "links", count + (draft->use_inferred ? inferred : 0), inferred);
-    for (unsigned i = 0; i < count; i++)
-        append_quoted(text, "      - ", declared[i], "\n");
+    for (unsigned i = 0; i < count; i++) {
+        g_autoptr(GString) link = g_string_new(NULL);
+        append_named(link, &g_array_index(declared, TvNamedLink, i).from);
+        append_named(g_string_append(link, " -> "), &g_array_index(declared, TvNamedLink, i).to);
+        append_quoted(text, "      - ", link->str, "\n");
+    }
     for (unsigned i = 0; i < inferred; i++) {
         const TvInferredLink *link = &g_array_index(draft->inference->links, TvInferredLink, i);
         g_autofree char *written = tv_link_text(&link->link);
@@ -148,28 +160,52 @@ static void append_source(GString *text, const Draft *draft, const TvSession *se
     if (has_proposals(draft))
         g_string_append(text, "    ## Proposed from names and values. Uncomment what is right.\n");
     append_keys(text, draft, source);
-    append_links(text, draft, tv_call_values(session->call, "link"));
+    append_links(text, draft, source->links);
+}
+
+/* A project's relative paths start at its own folder, which may not be the working one. */
+static bool needs_full_path(const char *path, const char *project_path)
+{
+    g_autofree char *folder = g_path_get_dirname(project_path);
+    return !g_path_is_absolute(path) && strcmp(folder, ".") != 0;
+}
+
+static void append_workload(GString *text, const Draft *draft, const char *const *files)
+{
+    g_string_append(
+        text,
+        "\n# The application's SQL, for \"transvase design\", \"score\" and \"translate\".\n");
+    g_autoptr(GArray) paths = tv_words_new();
+    for (; *files != NULL; files++) {
+        g_autofree char *full = g_canonicalize_filename(*files, NULL);
+        tv_words_add(paths, needs_full_path(*files, draft->path) ? full : *files, (TvPosition){0});
+    }
+    if (paths->len == 0)
+        g_string_append(text, "# workload: queries.sql\n");
+    else if (paths->len == 1)
+        append_quoted(text, "workload: ", g_array_index(paths, TvWord, 0).text, "\n");
+    else
+        append_words(g_string_append(text, "workload: "), paths);
 }
 
 static char *draft_text(const Draft *draft, const TvSession *session)
 {
     GString *text = g_string_new(opening);
     append_source(text, draft, session);
+    append_workload(text, draft, tv_call_values(session->call, "workload"));
     g_autofree char *trees = tv_schema_to_yaml(draft->schema, 4);
     g_string_append(text, about_trees);
-    append_quoted(text, "  ", draft->schema->name, ":\n");
+    g_string_append(text, "  default:\n");
     g_string_append(text, trees);
     return g_string_free(g_string_append(text, ending), FALSE);
 }
 
-/* A project's relative paths start at its own folder, which may not be the working one. */
 static char *place_for_file(const char *written, const char *path, GError **error)
 {
     g_autoptr(TvPlace) place = tv_place_new(written, NULL, error);
     if (place == NULL)
         return NULL;
-    g_autofree char *folder = g_path_get_dirname(path);
-    if (tv_place_is_path(place) && !g_path_is_absolute(place->text) && strcmp(folder, ".") != 0)
+    if (tv_place_is_path(place) && needs_full_path(place->text, path))
         return g_canonicalize_filename(place->text, NULL);
     return tv_place_for_file(written, PASSWORD_VARIABLE);
 }
@@ -208,7 +244,7 @@ static bool infer(Draft *draft, TvSession *session, GError **error)
 static bool design(TvSession *session, void *data, GError **error)
 {
     Draft *draft = data;
-    draft->schema = tv_default_schema(session->catalog, NULL, session->context, error);
+    draft->schema = tv_chosen_schema(session, NULL, error);
     return draft->schema != NULL &&
            (draft->schema->trees->len > 0 ||
             tv_fail(error, TV_ERROR_INPUT, "there are no tables to migrate"));
@@ -257,6 +293,12 @@ static TvReport *init(const TvCall *call, GError **error)
     return create_file(draft.path, text, error) ? report_draft(&draft, call) : NULL;
 }
 
+static const TvOption options[] = {
+    {"workload", "FILE", "design the schema for this SQL", .repeats = true},
+    {"max-growth", "X", "that design's storage budget, in flat sizes (default: 3)"},
+    {0},
+};
+
 const TvCommand tv_init_command = {
     .name = "init",
     .summary = "write a commented project file, ready to run",
@@ -267,6 +309,7 @@ const TvCommand tv_init_command = {
     .example = "transvase init shop.db",
     .least_arguments = 1,
     .most_arguments = 1,
+    .options = options,
     .reads_sources = true,
     .run = init,
 };

@@ -1,7 +1,9 @@
 sources += files(
   'api.c',
   'call.c',
+  'chosen_schema.c',
   'commands.c',
+  'design.c',
   'declarations.c',
   'help.c',
   'inspect.c',
@@ -15,5 +17,10 @@ sources += files(
   'rows_report.c',
   'session.c',
   'sql.c',
+  'score.c',
+  'score_json.c',
+  'score_text.c',
+  'session.c',
+  'study.c',
   'verify.c',
 )

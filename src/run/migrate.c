@@ -1,8 +1,8 @@
 /* transvase migrate: choose a schema, nest into a staging area, perhaps verify it, and swap. */
 #include "base/text.h"
 #include "connect/target.h"
-#include "design/default_schema.h"
 #include "format/json_schema.h"
+#include "run/chosen_schema.h"
 #include "run/manifest.h"
 #include "run/migrate_report.h"
 #include "sql/derive.h"
@@ -106,18 +106,9 @@ static bool check_apart(const TvPlace *target, const TvProject *project, GError 
     return true;
 }
 
-/* The user's schema where there is one, and otherwise a designed one. */
 static TvLayout *lay_out(const Migration *migration, TvSession *session, GError **error)
 {
-    const TvProject *project = session->project;
-    const char *name = tv_call_option(migration->call, "schema");
-    g_autoptr(TvSchema) designed = NULL;
-    const TvSchema *schema = NULL;
-    if (name != NULL || project->migrate.schema.text != NULL || project->schemas->len > 0)
-        schema = tv_project_find_schema(project, name, error);
-    else
-        schema = designed =
-            tv_default_schema(session->catalog, migration->options.skip, session->context, error);
+    g_autoptr(TvSchema) schema = tv_chosen_schema(session, migration->options.skip, error);
     return schema ? tv_layout_new(schema, session->catalog, &migration->options, error) : NULL;
 }
 
@@ -222,7 +213,9 @@ static TvReport *migrate(const TvCall *call, GError **error)
 }
 
 static const TvOption options[] = {
-    {"schema", "NAME", "the project's schema to use"},
+    {"schema", "NAME", "one of the project's schemas, or a generator of design"},
+    {"workload", "FILE", "design the schema for this SQL", .repeats = true},
+    {"max-growth", "X", "that design's storage budget, in flat sizes (default: 3)"},
     {"to", "TARGET", "a folder, mongodb://... or hbase+http://..."},
     {"format", "F", "for a folder: jsonl (default), ejson, bson or columns"},
     {"replace", NULL, "replace what an earlier run wrote, and names in the way"},

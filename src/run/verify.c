@@ -92,7 +92,7 @@ static const TvOption options[] = {
     {"to", "TARGET", "a folder, mongodb://... or hbase+http://..."},
     {"schema", "NAME", "refuse a target that another schema wrote"},
     {"format", "F", "refuse a target that is in another format"},
-    {"workload", "FILE", "not needed: the target records its own design"},
+    {"workload", "FILE", "not needed: the target records its own design", .repeats = true},
     {0},
 };
 

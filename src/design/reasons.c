@@ -1,0 +1,140 @@
+#include "design/reasons.h"
+
+#include "base/text.h"
+
+enum { MOST_NAMED = 4 };
+
+typedef struct {
+    const TvSpot *from;
+    const TvWay *way;
+    GPtrArray *queries;
+} Lookup;
+
+struct TvReasons {
+    const TvScorecard *card;
+    /* For each kind of step but the index: from a spot to the names of the queries, as char *. */
+    GHashTable *readers[TV_STEP_INDEX];
+    GArray *lookups;
+};
+
+static void add_name(GPtrArray *names, char *name)
+{
+    if (names->len == 0 || names->pdata[names->len - 1] != name)
+        g_ptr_array_add(names, name);
+}
+
+static void add_lookup(GArray *lookups, const TvStep *step, char *name)
+{
+    unsigned i = 0;
+    while (i < lookups->len && (g_array_index(lookups, Lookup, i).from != step->from ||
+                                g_array_index(lookups, Lookup, i).way != step->way))
+        i++;
+    if (i == lookups->len)
+        g_array_append_vals(lookups, &(Lookup){step->from, step->way, g_ptr_array_new()}, 1);
+    add_name(g_array_index(lookups, Lookup, i).queries, name);
+}
+
+static void add_step(TvReasons *reasons, const TvStep *step, char *name)
+{
+    if (step->kind == TV_STEP_INDEX)
+        return;
+    GHashTable *readers = reasons->readers[step->kind];
+    if (!g_hash_table_contains(readers, step->spot))
+        g_hash_table_insert(readers, step->spot, g_ptr_array_new());
+    add_name(g_hash_table_lookup(readers, step->spot), name);
+    if (step->kind == TV_STEP_LOOKUP && step->way != NULL)
+        add_lookup(reasons->lookups, step, name);
+}
+
+TvReasons *tv_reasons_new(const TvScorecard *card)
+{
+    TvReasons *reasons = g_new(TvReasons, 1);
+    *reasons = (TvReasons){card, .lookups = g_array_new(FALSE, FALSE, sizeof(Lookup))};
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons->readers); i++)
+        reasons->readers[i] =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (unsigned i = 0; i < card->queries->len; i++) {
+        const TvQueryScore *score = &g_array_index(card->queries, TvQueryScore, i);
+        for (unsigned j = 0; j < score->steps->len; j++)
+            add_step(reasons, &g_array_index(score->steps, TvStep, j), score->access->query->name);
+    }
+    return reasons;
+}
+
+void tv_reasons_free(TvReasons *reasons)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons->readers); i++)
+        g_hash_table_unref(reasons->readers[i]);
+    for (unsigned i = 0; i < reasons->lookups->len; i++)
+        g_ptr_array_unref(g_array_index(reasons->lookups, Lookup, i).queries);
+    g_array_unref(reasons->lookups);
+    g_free(reasons);
+}
+
+static void append_names(GString *text, const GPtrArray *names)
+{
+    unsigned named = names->len > MOST_NAMED ? MOST_NAMED - 1 : names->len;
+    for (unsigned i = 0; i < named; i++)
+        g_string_append_printf(text, "%s%s", i > 0 ? ", " : "", (const char *)names->pdata[i]);
+    if (named < names->len)
+        g_string_append_printf(text, " and %u more", names->len - named);
+}
+
+char *tv_reasons_for_spot(const TvReasons *reasons, const TvSpot *spot)
+{
+    static const char *const roles[] = {
+        [TV_STEP_START] = "the start of ",
+        [TV_STEP_EMBEDDED] = "saves a lookup in ",
+        [TV_STEP_LOOKUP] = "looked up by ",
+    };
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++) {
+        const GPtrArray *names = g_hash_table_lookup(reasons->readers[i], spot);
+        if (names == NULL)
+            continue;
+        g_string_append_printf(text, "%s%s", text->len > 0 ? "; " : "", roles[i]);
+        append_names(text, names);
+    }
+    if (text->len == 0)
+        g_string_append(text, reasons->card->sketch->homes[spot->table->number] == spot
+                                  ? "keeps the table's rows"
+                                  : "a copy that no quickest pipeline reads");
+    return g_string_free(text, FALSE);
+}
+
+static bool is_written(const TvScorecard *card, const TvFactsTable *table)
+{
+    for (unsigned i = 0; i < card->queries->len; i++)
+        if (g_array_index(card->queries, TvQueryScore, i).access->written == table)
+            return true;
+    return false;
+}
+
+static char *why_apart(const TvScorecard *card, const Lookup *lookup, double spare)
+{
+    const char *obstacle = tv_spot_obstacle(lookup->from, lookup->way);
+    if (obstacle != NULL)
+        return g_strdup(obstacle);
+    double bytes = tv_route_follow(card->sketch->facts, lookup->from->route, lookup->way)->bytes;
+    g_autofree char *size = tv_text_size((uint64_t)bytes);
+    if (bytes > spare)
+        return g_strdup_printf("a copy there (%s) would pass the budget", size);
+    if (is_written(card, lookup->way->to))
+        return g_strdup_printf("a copy there (%s) is not worth keeping up with its writes", size);
+    return g_strdup_printf("a copy there (%s) would gain too little", size);
+}
+
+GStrv tv_reasons_for_lookups(const TvReasons *reasons, double spare)
+{
+    GStrv lines = g_new0(char *, reasons->lookups->len + 1);
+    for (unsigned i = 0; i < reasons->lookups->len; i++) {
+        const Lookup *lookup = &g_array_index(reasons->lookups, Lookup, i);
+        GString *line = g_string_new(NULL);
+        g_string_printf(line, "%s from %s, in ", lookup->way->to->name, lookup->from->table->name);
+        append_names(line, lookup->queries);
+        g_autofree char *why = why_apart(reasons->card, lookup, spare);
+        g_string_append_printf(line, ": %s", why);
+        lines[i] = g_string_free(line, FALSE);
+    }
+    return lines;
+}

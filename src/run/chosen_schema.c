@@ -1,0 +1,63 @@
+#include "run/chosen_schema.h"
+
+#include "design/default_schema.h"
+#include "profile/infer.h"
+#include "project/source_spec.h"
+#include "run/study.h"
+
+static TvSchema *copy_schema(const TvSchema *schema)
+{
+    TvSchema *copy = tv_schema_new(schema->name);
+    for (unsigned i = 0; i < schema->trees->len; i++)
+        g_ptr_array_add(copy->trees, tv_tree_copy(schema->trees->pdata[i]));
+    return copy;
+}
+
+static bool declare_link(TvSession *session, const TvLink *link, GError **error)
+{
+    TvSource *source = link->table->source;
+    g_autofree char *text = tv_link_text(link);
+    TvProjectSource *declared = tv_project_find_source(session->project, source->name, error);
+    if (declared == NULL || !tv_project_source_add_link(declared, (TvWord){text}, error))
+        return false;
+    tv_table_add_link(link->table, link->columns, link->target, link->target_columns);
+    if (source->driver->match_link_types != NULL)
+        source->driver->match_link_types(source);
+    return true;
+}
+
+/* `generator` is NULL for the best. */
+static TvSchema *design(TvSession *session, const char *generator, const char *const *skip,
+                        GError **error)
+{
+    TvStudySpec spec = {skip, generator == NULL || strcmp(generator, TV_SEARCH_NAME) == 0};
+    g_autoptr(TvStudy) study = tv_study_new(session, spec, error);
+    if (study == NULL)
+        return NULL;
+    g_autoptr(GPtrArray) candidates = tv_candidates_generate(&study->input, study->goal);
+    const TvCandidate *chosen =
+        generator != NULL ? tv_candidates_find(candidates, generator) : candidates->pdata[0];
+    for (unsigned i = 0; i < chosen->new_links->len; i++)
+        if (!declare_link(session, chosen->new_links->pdata[i], error))
+            return NULL;
+    return copy_schema(chosen->schema);
+}
+
+TvSchema *tv_chosen_schema(TvSession *session, const char *const *skip, GError **error)
+{
+    const TvProject *project = session->project;
+    const char *asked = tv_call_option(session->call, "schema");
+    if (asked == NULL && tv_call_option(session->call, "workload") != NULL)
+        return design(session, NULL, skip, error);
+    const char *name = asked != NULL ? asked : project->migrate.schema.text;
+    if (name != NULL && g_strv_contains(tv_generator_names, name) &&
+        tv_project_find_schema(project, name, NULL) == NULL)
+        return design(session, name, skip, error);
+    if (name != NULL || project->schemas->len > 0) {
+        const TvSchema *schema = tv_project_find_schema(project, asked, error);
+        return schema != NULL ? copy_schema(schema) : NULL;
+    }
+    if (tv_project_section(project, "workload") != NULL)
+        return design(session, NULL, skip, error);
+    return tv_default_schema(session->catalog, skip, session->context, error);
+}

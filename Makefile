@@ -7,7 +7,7 @@ STRICT = $(if $(CI),-Dwerror=true)
 SANITIZE = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=0 -Ddebug=false \
 	-Dc_args='-g1 -fno-sanitize-recover=all'
 
-.PHONY: all demo test test-sanitized lint bench fuzz clean
+.PHONY: all demo test test-sanitized test-bare lint bench fuzz clean
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -17,19 +17,25 @@ demo: all needs-demo
 	@scripts/demo
 
 test: build/build.ninja needs-test
-	@scripts/install-mongodb
+	@scripts/install-tool mongodb
 	@ninja -C build all unit-tests
 	$(PYTEST) --junitxml=build/results.xml
 
 test-sanitized: build/sanitized/build.ninja needs-test
-	@scripts/install-mongodb
+	@scripts/install-tool mongodb
 	@ninja -C build/sanitized all unit-tests
 	TRANSVASE_BUILD=build/sanitized $(PYTEST) --junitxml=build/sanitized/results.xml
+
+test-bare: build/bare/build.ninja needs-test
+	@ninja -C build/bare
+	TRANSVASE_BUILD=build/bare $(PYTEST) --junitxml=build/bare/results.xml tests/bare_build.py
 
 lint: all needs-lint
 	scripts/lint
 
 bench: all needs-bench
+	@scripts/install-tool mongodb
+	@scripts/install-tool duckdb
 	bench/run $(BENCH_ARGS)
 
 fuzz: build/fuzz/build.ninja
@@ -48,6 +54,9 @@ build/build.ninja: | needs-build
 
 build/sanitized/build.ninja: | needs-build
 	meson setup build/sanitized $(STRICT) $(SANITIZE)
+
+build/bare/build.ninja: | needs-build
+	meson setup build/bare $(STRICT) -Dauto_features=disabled -Doptimization=0 -Ddebug=false
 
 build/fuzz/build.ninja: | needs-build needs-fuzz
 	CC=clang meson setup build/fuzz -Db_sanitize=address,undefined -Db_lundef=false \

@@ -84,6 +84,10 @@ void tv_arena_reset(TvArena *arena)
 {
     if (arena->blocks == NULL)
         return;
+    if (arena->blocks->size > TV_OUTSIZE_BYTES) {
+        tv_arena_clear(arena);
+        return;
+    }
     free_blocks(g_steal_pointer(&arena->blocks->older));
     arena->size = arena->blocks->size;
     use_newest_block(arena);

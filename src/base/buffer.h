@@ -8,6 +8,8 @@
 
 /* Bytes past any reservation that may be overwritten or read, so that copies can be wide. */
 enum { TV_BUFFER_SLACK = 64 };
+/* Scratch memory beyond this size is not worth keeping for its next use. */
+#define TV_OUTSIZE_BYTES ((size_t)16 << 20)
 
 typedef struct {
     char *data;
@@ -16,6 +18,10 @@ typedef struct {
 } TvBuffer;
 
 void tv_buffer_grow(TvBuffer *buffer, size_t extra);
+/* Empties the buffer, and gives its memory back if one outsize value has made it huge. */
+void tv_buffer_release(TvBuffer *buffer);
+/* Moves the contents to `to`. A huge buffer shrinks as it goes, so they are never held twice. */
+void tv_buffer_drain(TvBuffer *buffer, char *to);
 void tv_buffer_clear(TvBuffer *buffer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvBuffer, tv_buffer_clear)
 

@@ -13,32 +13,34 @@ typedef struct {
     atomic_bool ended;
 } Feed;
 
-static bool take_chunk(Feed *feed, TvBuffer *block, TvChunk *chunk, GError **error)
+/* An outsize chunk is visited with the lock held, so that only one is in memory at a time. */
+static bool visit_chunk(Feed *feed, TvBuffer *block, unsigned worker, GError **error)
 {
-    g_mutex_lock(&feed->lock);
-    block->length = 0;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->lock);
     bool filled = feed->ended || feed->fill(feed->source, block, error);
-    if (!filled || block->length == 0)
+    if (!filled || block->length == 0) {
         feed->ended = true;
-    *chunk = (TvChunk){.bytes = block->data, .size = block->length, .offset = feed->offset};
-    feed->offset += block->length;
-    g_mutex_unlock(&feed->lock);
-    return filled;
+        return filled;
+    }
+    TvChunk chunk = {.bytes = block->data, .size = block->length, .offset = feed->offset};
+    feed->offset += chunk.size;
+    if (chunk.size <= TV_OUTSIZE_BYTES)
+        g_clear_pointer(&locker, g_mutex_locker_free);
+    bool visited = feed->visit(feed->data, &chunk, worker, error);
+    tv_buffer_release(block);
+    return visited;
 }
 
 static bool visit_chunks(void *data, G_GNUC_UNUSED size_t task, unsigned worker, GError **error)
 {
     Feed *feed = data;
     g_auto(TvBuffer) block = {0};
-    TvChunk chunk;
-    while (tv_context_check(feed->context, error) && take_chunk(feed, &block, &chunk, error)) {
-        if (chunk.size == 0)
-            return true;
-        if (!feed->visit(feed->data, &chunk, worker, error))
-            break;
-    }
+    bool visited = true;
+    while (visited && !feed->ended)
+        visited =
+            tv_context_check(feed->context, error) && visit_chunk(feed, &block, worker, error);
     feed->ended = true;
-    return false;
+    return visited;
 }
 
 bool tv_chunk_feed(TvContext *context, TvChunkFiller fill, void *source, TvChunkVisitor visit,

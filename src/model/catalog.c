@@ -59,7 +59,7 @@ int tv_table_find_column(const TvTable *table, const char *name, GError **error)
     }
     if (matches == 1)
         return found;
-    if (error == NULL)
+    if (error == NULL || !tv_table_check_readable(table, error))
         return -1;
     tv_fail(error, TV_ERROR_INPUT, "table \"%s\" has %s \"%s\"", table->name,
             matches == 0 ? "no column" : "several columns that differ only in case from", name);

@@ -72,6 +72,7 @@ struct TvTable {
     uint64_t estimated_rows; /* cheap, and within a small factor; 0 may mean unknown */
     uint64_t estimated_bytes;
     TvReader reader;
+    GError *fault; /* why it cannot be read, which matters only to a run that needs it; or NULL */
 };
 
 typedef struct {
@@ -109,6 +110,8 @@ TvTable *tv_catalog_find_table(const TvCatalog *catalog, const char *name, GErro
 /* The shortest name that `tv_catalog_find_table` takes for `table`. The caller frees it. */
 char *tv_catalog_table_name(const TvCatalog *catalog, const TvTable *table);
 
+/* Fails with the table's `fault`. */
+bool tv_table_check_readable(const TvTable *table, GError **error);
 /* A NULL `request` reads every column, in order. */
 TvScan *tv_table_scan(const TvTable *table, const TvScanRequest *request, GError **error);
 

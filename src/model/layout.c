@@ -81,6 +81,8 @@ static bool bind_node(const Binder *binder, TvNode *node, const TvTree *tree, GE
     else
         node->name = node->parent ? g_strdup(node->table->name)
                                   : collection_name(binder->layout, node->table);
+    if (!tv_table_check_readable(node->table, error))
+        return false;
     if (node->table->column_count == 0)
         return tv_fail_at(error, tree->table.at, "table \"%s\" has no columns", node->table->name);
     if (!tv_node_bind_columns(node, binder->layout->format, binder->derive, error))
@@ -178,11 +180,18 @@ static bool is_skipped_by(const TvTable *table, const char *pattern)
     return matches(pattern, full);
 }
 
-const char *tv_table_left_out(const TvTable *table, const char *const *skip)
+bool tv_table_is_skipped(const TvTable *table, const char *const *skip)
 {
     for (; skip != NULL && *skip != NULL; skip++)
         if (is_skipped_by(table, *skip))
-            return "by \"skip\"";
+            return true;
+    return false;
+}
+
+const char *tv_table_left_out(const TvTable *table, const char *const *skip)
+{
+    if (tv_table_is_skipped(table, skip))
+        return "by \"skip\"";
     if (table->is_system)
         return "as system tables";
     if (table->is_view)
@@ -207,6 +216,18 @@ static void note_left_out(TvLayout *layout, const char **reasons)
         }
         tv_layout_note(layout, "left out %s: %s", reason, names->str);
     }
+}
+
+/* An unreadable table may be left out, but only by the user. */
+static bool check_rest_readable(const TvCatalog *catalog, const TvLayoutOptions *options,
+                                GError **error)
+{
+    for (unsigned i = 0; i < catalog->tables->len && !options->drop_rest; i++) {
+        const TvTable *table = catalog->tables->pdata[i];
+        if (!tv_table_is_skipped(table, options->skip) && !tv_table_check_readable(table, error))
+            return false;
+    }
+    return true;
 }
 
 static void add_rest(TvLayout *layout, const TvLayoutOptions *options)
@@ -235,10 +256,9 @@ static void note_idle_patterns(TvLayout *layout, const char *const *skip)
     for (; skip != NULL && *skip != NULL; skip++) {
         bool used = false;
         for (unsigned i = 0; i < tables->len && !used; i++)
-            used = is_skipped_by(tables->pdata[i], *skip) &&
-                   tv_layout_home(layout, tables->pdata[i]) == NULL;
+            used = is_skipped_by(tables->pdata[i], *skip);
         if (!used)
-            tv_layout_note(layout, "\"skip: %s\" matches no table outside the trees", *skip);
+            tv_layout_note(layout, "\"skip: %s\" matches no table", *skip);
     }
 }
 
@@ -323,8 +343,12 @@ TvLayout *tv_layout_new(const TvSchema *schema, const TvCatalog *catalog,
         .notes = g_ptr_array_new_with_free_func(g_free),
         .homes = g_hash_table_new(NULL, NULL),
     };
-    for (unsigned i = 0; i < schema->trees->len; i++) {
+    for (unsigned i = 0; i < schema->trees->len; i++)
         g_ptr_array_add(layout->schema->trees, tv_tree_copy(schema->trees->pdata[i]));
+    tv_schema_skip(layout->schema, catalog, options->skip);
+    if (!check_rest_readable(catalog, options, error))
+        return NULL;
+    for (unsigned i = 0; i < layout->schema->trees->len; i++) {
         Binder binder = {layout, options->derive, add_collection(layout)};
         if (!bind_tree(&binder, NULL, layout->schema->trees->pdata[i], 1, error))
             return NULL;

@@ -31,3 +31,7 @@ bool tv_column_stays_distinct(const TvTable *table, unsigned column);
 void tv_index_clear(TvIndex *index);
 
 void tv_layout_note(TvLayout *layout, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+bool tv_table_is_skipped(const TvTable *table, const char *const *skip);
+/* What a skipped table embeds becomes a tree of its own, unless another tree holds its table. */
+void tv_schema_skip(TvSchema *schema, const TvCatalog *catalog, const char *const *skip);

@@ -9,6 +9,7 @@ sources += files(
   'layout_names.c',
   'layout_node.c',
   'layout_order.c',
+  'layout_skip.c',
   'names.c',
   'packed_row.c',
   'sieve.c',

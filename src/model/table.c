@@ -58,6 +58,7 @@ void tv_table_free(TvTable *table)
     g_array_unref(table->unique_keys);
     g_ptr_array_unref(table->links);
     g_ptr_array_unref(table->referrers);
+    g_clear_error(&table->fault);
     g_free(table->sql_name);
     g_free(table->name);
     g_free(table);
@@ -124,8 +125,17 @@ char *tv_table_column_names(const TvTable *table, TvColumns columns)
     return g_string_free(names, FALSE);
 }
 
+bool tv_table_check_readable(const TvTable *table, GError **error)
+{
+    if (table->fault != NULL)
+        g_propagate_error(error, g_error_copy(table->fault));
+    return table->fault == NULL;
+}
+
 TvScan *tv_table_scan(const TvTable *table, const TvScanRequest *request, GError **error)
 {
+    if (!tv_table_check_readable(table, error))
+        return NULL;
     if (request != NULL)
         return table->reader.scan(table, table->reader.state, request, error);
     g_autofree TvScanColumn *columns = g_new0(TvScanColumn, table->column_count);

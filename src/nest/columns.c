@@ -230,9 +230,14 @@ bool tv_columns_finish_root(const TvJob *job, const TvValue *row, size_t start, 
             return false;
     tv_buffer_append_text(line, "}\n");
 
-    uint32_t size = (uint32_t)MIN(line->length, TV_SIZE_OVERFLOWED);
+    if (line->length >= TV_SIZE_OVERFLOWED) {
+        g_autofree char *key = tv_row_describe(root, row);
+        return tv_fail(error, TV_ERROR_INPUT, "the row of \"%s\" with %s takes over 4 GiB",
+                       job->collection->name, key);
+    }
+    uint32_t size = (uint32_t)line->length;
     bench->records.length = start;
     tv_buffer_append(&bench->records, &(TvRecord){size, size}, sizeof(TvRecord));
-    tv_buffer_append(&bench->records, line->data, line->length);
+    tv_buffer_drain(line, tv_buffer_extend(&bench->records, size));
     return true;
 }

@@ -218,6 +218,22 @@ static void look_up(const Match *match, const TvCode *codes, size_t count, uint3
     }
 }
 
+static void add_to_shares(TvSpill *shares, uint32_t bits, const TvValue *row, size_t width,
+                          TvBench *bench, unsigned worker)
+{
+    if (bits == 0)
+        return;
+    if ((bits & (bits - 1)) == 0) {
+        tv_row_pack(tv_spill_buffer(shares, worker, (size_t)__builtin_ctz(bits)), row, width);
+        return;
+    }
+    bench->records.length = 0;
+    tv_row_pack(&bench->records, row, width);
+    for (; bits != 0; bits &= bits - 1)
+        tv_buffer_append(tv_spill_buffer(shares, worker, (size_t)__builtin_ctz(bits)),
+                         bench->records.data, bench->records.length);
+}
+
 static bool deal_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigned worker,
                        GError **error)
 {
@@ -239,11 +255,7 @@ static bool deal_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, un
         beneath_filtered += wanted[i] == FILTERED_BIT;
         if (wanted[i] == 0)
             bench->codes[strays++] = (TvCode){bench->codes[i].low, bench->codes[i].high, 1};
-        bench->records.length = 0;
-        tv_row_pack(&bench->records, row, batch->width);
-        for (uint32_t bits = wanted[i] & ~FILTERED_BIT; bits != 0; bits &= bits - 1)
-            tv_buffer_append(tv_spill_buffer(shares, worker, (size_t)__builtin_ctz(bits)),
-                             bench->records.data, bench->records.length);
+        add_to_shares(shares, wanted[i] & ~FILTERED_BIT, row, batch->width, bench, worker);
     }
     step->beneath_filtered += beneath_filtered;
     return tv_spill_check(shares, error) &&

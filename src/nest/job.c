@@ -138,6 +138,8 @@ void tv_job_unload(TvJob *job)
 {
     for (unsigned i = 0; i < job->step_count; i++)
         tv_step_unload(&job->steps[i], job->context->threads);
+    for (unsigned i = 0; i < job->context->threads; i++)
+        tv_buffer_release(&job->benches[i].records);
     job->held = 0;
 }
 

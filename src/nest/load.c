@@ -119,8 +119,9 @@ static bool load_batch(void *data, TvBatch *batch, size_t part, unsigned worker,
         g_set_error_literal(error, OVERFLOW, 0, "the rows do not fit in memory");
         return false;
     }
-    entries->records =
-        tv_arena_copy(&step->arenas[worker], bench->records.data, bench->records.length);
+    char *records = tv_arena_alloc(&step->arenas[worker], bench->records.length);
+    tv_buffer_drain(&bench->records, records);
+    entries->records = records;
     entries->next = load->latest[part];
     load->latest[part] = entries;
     return true;

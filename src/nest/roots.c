@@ -2,6 +2,7 @@
  * happens in turn; the long work of copying and writing does not wait for anyone. */
 #include "nest/roots.h"
 
+#include "base/text.h"
 #include "base/workers.h"
 #include "model/identity.h"
 #include "nest/columns.h"
@@ -43,31 +44,41 @@ static bool is_for_mongodb(const TvJob *job)
     return job->layout->format == TV_FORMAT_BSON || job->layout->format == TV_FORMAT_EJSON;
 }
 
-/* Names the array that makes up most of the document, if one does. */
-static void hint_at_heaviest(const TvStep *step, const TvRecord *record, GError **error)
+/* The child that takes the most bytes; -1 if the row's own columns take more than its children. */
+static int heaviest_child(const TvStep *step, const TvRecord *record)
 {
+    if (step->child_count == 0 || record->own > record->size / 2)
+        return -1;
+    unsigned heaviest = 0;
+    for (unsigned i = 1; i < step->child_count; i++)
+        if (record->children[i].size > record->children[heaviest].size)
+            heaviest = i;
+    return (int)heaviest;
+}
+
+/* Names the array that weighs the most, if it is not the row's own columns that do. */
+static void hint_at_heaviest(const TvJob *job, const TvRecord *record, GError **error)
+{
+    const char *opening = is_for_mongodb(job) ? "" : "raise --memory, or ";
+    const TvStep *step = job->steps;
     g_autoptr(GString) path = g_string_new(NULL);
-    for (unsigned i = 0; i < step->child_count;) {
-        const TvStep *child = step->children[i];
-        TvReference reference = record->children[i++];
-        if (reference.size < (record->size - record->own) / step->child_count ||
-            reference.size < record->own)
-            continue;
-        g_string_append_printf(path, "%s%s", path->len > 0 ? "." : "", child->node->name);
-        const TvGroup *group = &child->index.groups[reference.group];
-        if (child->node->is_array) {
-            tv_error_hint(
-                error, "move the array \"%s\" (%u rows of \"%s\") out to a collection of its own",
-                path->str, group->count, child->node->table->name);
-            return;
-        }
+    for (int i; (i = heaviest_child(step, record)) >= 0;) {
+        const TvGroup *group = &step->children[i]->index.groups[record->children[i].group];
         if (group->count == 0)
             break;
-        step = child;
+        step = step->children[i];
+        if (step->node->parent->shape != TV_SHAPE_JUNCTION)
+            g_string_append_printf(path, "%s%s", path->len > 0 ? "." : "", step->node->name);
+        if (step->node->is_array) {
+            tv_error_hint(
+                error, "%smove the array \"%s\" (%u rows of \"%s\") out to a collection of its own",
+                opening, path->str, group->count, step->node->table->name);
+            return;
+        }
         record = group->record;
-        i = 0;
     }
-    tv_error_hint(error, "leave the long column out with \"exclude\"");
+    tv_error_hint(error, "%sleave the long column of \"%s\" out with \"exclude\"", opening,
+                  step->node->table->name);
 }
 
 static bool fail_too_large(const Roots *roots, const TvValue *row, const TvRecord *record,
@@ -75,13 +86,12 @@ static bool fail_too_large(const Roots *roots, const TvValue *row, const TvRecor
 {
     const TvJob *job = roots->job;
     g_autofree char *key = tv_row_describe(job->steps->node, row);
-    g_autofree char *size = g_format_size_full(record->size, G_FORMAT_SIZE_IEC_UNITS);
-    g_autofree char *limit = g_format_size_full(roots->most_bytes, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *size = tv_text_size(record->size);
+    g_autofree char *limit = tv_text_size(roots->most_bytes);
     tv_fail(error, TV_ERROR_INPUT, "the document of \"%s\" with %s takes %s%s, and %s %s",
             job->collection->name, key, record->size == TV_SIZE_OVERFLOWED ? "over " : "", size,
             is_for_mongodb(job) ? "MongoDB's limit is" : "under this --memory the limit is", limit);
-    if (job->layout->format != TV_FORMAT_COLUMNS)
-        hint_at_heaviest(job->steps, record, error);
+    hint_at_heaviest(job, record, error);
     return false;
 }
 
@@ -98,13 +108,13 @@ static bool render_batch(const Roots *roots, const TvBatch *batch, Slab *slab, G
         if (!tv_row_is_kept(root->node, row))
             continue;
         size_t offset = tv_render_record(job, root, batch, i, bench);
-        if (job->layout->format == TV_FORMAT_COLUMNS &&
-            !tv_columns_finish_root(job, row, offset, bench, error))
-            return false;
         const TvRecord *record = (const void *)(bench->records.data + offset);
         if (G_UNLIKELY(record->size > roots->most_bytes))
             return fail_too_large(roots, row, record, error);
-        slab->bytes += record->size;
+        if (job->layout->format == TV_FORMAT_COLUMNS &&
+            !tv_columns_finish_root(job, row, offset, bench, error))
+            return false;
+        slab->bytes += ((const TvRecord *)(void *)(bench->records.data + offset))->size;
         tv_buffer_append(&slab->records, &offset, sizeof offset);
         if (root->node->key_count == 0)
             *(TvHash128 *)tv_buffer_extend(&slab->hashes, sizeof(TvHash128)) =
@@ -168,6 +178,7 @@ static bool write_slab(Roots *roots, Slab *slab, bool ends_part, GError **error)
     bool written =
         write_documents(job, (const TvRecord *const *)records, count, offset, slab->worker, error);
     slab->bytes = slab->records.length = slab->hashes.length = bench->records.length = 0;
+    tv_buffer_release(&bench->out);
     return written;
 }
 
@@ -188,9 +199,10 @@ static bool write_part(Roots *roots, size_t part, unsigned worker, GError **erro
         if (batch.rows == 0)
             return write_slab(roots, &slab, true, error);
         tv_progress_add(context, batch.rows);
-        if (!render_batch(roots, &batch, &slab, error))
-            return false;
+        /* Only now has the reader let go of its copies of the last batch's values. */
         if (bench->records.length >= slab_size && !write_slab(roots, &slab, false, error))
+            return false;
+        if (!slab.abandoned && !render_batch(roots, &batch, &slab, error))
             return false;
     }
     return true;
@@ -211,8 +223,10 @@ bool tv_write_roots(TvJob *job, TvInputs *inputs, GError **error)
     if (scan == NULL)
         return false;
     Roots roots = {.job = job, .scan = scan, .most_bytes = TV_MOST_BSON_BYTES};
+    /* A line of column families is copied once more than a document is. */
+    size_t copies = job->layout->format == TV_FORMAT_COLUMNS ? 2 : 1;
     if (!is_for_mongodb(job))
-        roots.most_bytes = MIN(tv_job_indivisible_memory(job), TV_SIZE_OVERFLOWED - 1);
+        roots.most_bytes = MIN(tv_job_indivisible_memory(job) / copies, TV_SIZE_OVERFLOWED - 1);
     bool written = tv_workers_run(job->context, scan->parts, run_part, &roots, error);
     for (unsigned i = 0; written && i < job->context->threads; i++)
         written = tv_outbox_flush(&job->benches[i].outbox, job->sink, i, error);

@@ -38,7 +38,7 @@ static const char ending[] =
     "  # schema: default   # which one, once there are several\n"
     "  # format: jsonl     # for a folder; or ejson, bson or columns\n"
     "  # rest: keep        # or drop: the tables that no tree holds\n"
-    "  # skip: [tmp_*]     # such tables to leave out, by name\n"
+    "  # skip: [tmp_*]     # tables to leave out, by name, even from the trees\n"
     "  # unattached: keep  # or drop: the rows that no document holds\n"
     "  # misfits: keep     # or \"null\" or error: values that do not fit their column's type\n";
 

@@ -35,9 +35,11 @@ bool tv_documents_next(TvDocuments *documents, TvTape *tape)
     bool is_bson = documents->format == TV_FORMAT_BSON;
     while (!is_bson && documents->next < documents->end && g_ascii_isspace(*documents->next))
         documents->next++;
+    tv_buffer_release(&tape->items);
+    tv_buffer_release(&tape->scratch);
+    tv_tape_reset(tape);
     if (documents->next == documents->end)
         return false;
-    tv_tape_reset(tape);
     documents->bytes = documents->next;
     bool is_whole = is_bson ? take_bson(documents, tape) : take_line(documents, tape);
     documents->document = is_whole ? tv_tape_item(tape, 0) : NULL;

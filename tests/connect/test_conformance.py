@@ -14,7 +14,7 @@ class System:
 
     binary_type = "BLOB"
     timestamp_type = "TIMESTAMP"
-    lacks = ()  # of "keys", "views", "snapshot", "binary", "types", "sizes", "key details"
+    lacks = ()  # of "keys", "views", "snapshot", "binary", "types", "key details"
 
     def execute(self, sql):
         raise NotImplementedError
@@ -99,7 +99,7 @@ class Mysql(System):
 
 
 class SqliteOdbc(Sqlite):
-    lacks = ("sizes", "key details")
+    lacks = ("key details",)
 
     def __init__(self, request):
         super().__init__(request)
@@ -107,8 +107,6 @@ class SqliteOdbc(Sqlite):
 
 
 class PostgresOdbc(Postgres):
-    lacks = ("sizes",)
-
     def __init__(self, request):
         super().__init__(request)
         self.place = postgres_over_odbc(self.database)
@@ -210,7 +208,7 @@ def test_parts_give_each_row_once_in_one_order(system):
     fill_numbers(system, 40)
     expected = [[f"integer:{n}", f"integer:{2 * n}"] for n in range(40000)]
     with system.open(threads=3) as source:
-        assert "sizes" in system.lacks or 10000 < source.tables["numbers"]["rows"] < 160000
+        assert 10000 < source.tables["numbers"]["rows"] < 160000
         source.ask(scan="numbers", abandon=True)
         assert source.rows("numbers") == expected
     with system.open(threads=1) as source:

@@ -260,3 +260,20 @@ def test_indexes_are_unique_only_where_the_documents_are(transvase, tmp_path):
     assert {" ".join(index["key"]): index.get("unique", False) for index in indexes
             if "_id" not in index["key"]} == {
         "id lines.n": False, "lines.id": False, "email": True, "at": False}
+
+
+def test_skip_takes_a_table_out_of_the_trees(transvase):
+    transvase.sqlite(AIRLINE)
+    trees = [{"table": "flights", "embed": [
+        {"table": "airports", "via": ["origin_id"]},
+        {"table": "crew", "through": "duty", "as": "staff", "exclude": ["name"]}]}]
+    report = migrate(transvase, trees, "--skip", "airports")
+    assert set(report["collections"]) == {"flights"}
+    assert 'left out by "skip": airports' in report["notes"]
+    assert "airports" not in transvase.documents("out/flights.jsonl")[0]
+    for skipped, kept in [("duty", {"flights", "airports_unattached"}),
+                          ("flights", {"airports", "duty"})]:
+        report = migrate(transvase, trees, skip=[skipped])
+        assert set(report["collections"]) == kept | {"crew"}
+        assert transvase.documents("out/crew.jsonl")[0] == {"_id": 1, "id": 1, "boss": None}
+        assert transvase.json("verify")["equal"]

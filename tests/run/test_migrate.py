@@ -11,6 +11,7 @@ import uuid
 import bson
 import pytest
 
+import faults
 import support
 
 SHOP = """
@@ -212,3 +213,18 @@ def test_plain_json_satisfies_its_schema(transvase, tmp_path, mongo):
         collection.insert_many(transvase.documents(f"out/{name}.jsonl"))
         with pytest.raises(Exception, match="validation"):
             collection.insert_one({"_id": "other"})
+
+
+@pytest.mark.parametrize("form", ["jsonl", "bson"])
+def test_a_failed_verification_blocks_the_swap(transvase, tmp_path, form):
+    transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY, v); INSERT INTO t VALUES (1, 'old');"
+                     "CREATE TABLE u (id INTEGER PRIMARY KEY); INSERT INTO u VALUES (1);")
+    transvase("migrate", "shop.db", "out", "--format", form)
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    transvase.sqlite("UPDATE t SET v = 'new'")
+    with faults.paused(transvase, "migrate", "shop.db", "out", "--format", form, "--replace",
+                       "--verify", match=f"u.{form}") as run:
+        [staged] = (tmp_path / "out").glob(f"_transvase*/t.{form}")
+        staged.write_bytes(staged.read_bytes().replace(b"new", b"now"))
+    assert run.returncode == 1
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before

@@ -144,6 +144,17 @@ static bool finish_row(TvCsvRows *rows, GError **error)
     return true;
 }
 
+static void leave_total_out(TvCsvRows *rows)
+{
+    const TvCsvFile *file = rows->file;
+    size_t end = rows->end_row;
+    while (file->total_row > 0 && end > rows->next_row &&
+           rows->offset + row_start(rows, end - 1) >= file->total_row)
+        end--;
+    if (end < rows->end_row && rows->offset + row_start(rows, end) == file->total_row)
+        rows->end_row = end;
+}
+
 bool tv_csv_rows_open(TvCsvRows *rows, TvCsvFile *file, size_t part, GError **error)
 {
     rows->file = file;
@@ -159,8 +170,11 @@ bool tv_csv_rows_open(TvCsvRows *rows, TvCsvFile *file, size_t part, GError **er
     rows->next_row = part > 0;
     if (rows->next_row > tv_csv_row_count(&rows->split))
         return true;
-    return finish_row(rows, error) &&
-           check_text(rows, row_start(rows, rows->next_row), row_start(rows, rows->end_row), error);
+    if (!finish_row(rows, error) ||
+        !check_text(rows, row_start(rows, rows->next_row), row_start(rows, rows->end_row), error))
+        return false;
+    leave_total_out(rows);
+    return true;
 }
 
 void tv_csv_rows_open_sample(TvCsvRows *rows, TvCsvFile *file, const char *text, size_t length)
@@ -170,6 +184,7 @@ void tv_csv_rows_open_sample(TvCsvRows *rows, TvCsvFile *file, const char *text,
     tv_csv_split_reset(&rows->split, TV_CSV_AT_FIELD);
     split_rest(rows, 0);
     rows->end_row = tv_csv_row_count(&rows->split);
+    leave_total_out(rows);
 }
 
 static bool is_blank(TvCsvRow row, const TvCsvDialect *dialect)
@@ -260,13 +275,26 @@ static uint32_t pad_row(TvCsvRows *rows, size_t index)
     return start;
 }
 
+/* Databases export a lone NULL as a blank line. Between CR and LF there is a row too, but no line.
+ */
+static bool is_lone_null(const TvCsvRows *rows, size_t index)
+{
+    const TvCsvFile *file = rows->file;
+    uint32_t start = row_start(rows, index);
+    return rows->offset + start < file->nulls_end &&
+           (start == 0 || rows->text.data[start - 1] == file->line_end);
+}
+
 /* Deals with the row before `next_row`, which may be blank or ragged. */
 static bool take_odd_row(TvCsvRows *rows, size_t *count, GError **error)
 {
     const TvCsvFile *file = rows->file;
     size_t index = rows->next_row - 1;
     TvCsvRow row = row_at(rows, index);
-    if (is_blank(row, &file->dialect)) {
+    bool blank = is_blank(row, &file->dialect);
+    if (blank && row.width == 1 && is_lone_null(rows, index)) {
+        rows->rows[(*count)++] = tv_csv_positions(&rows->split.rows)[index];
+    } else if (blank) {
         if (row.width == file->dialect.width && row.width > 1 && !rows->lenient)
             tv_context_note(file->context, "%s: rows with nothing but separators were left out",
                             file->data.path);
@@ -296,7 +324,7 @@ static size_t take_plain_rows(TvCsvRows *rows, size_t count)
     for (size_t end = rows->end_row; row < end && count < TV_BATCH_ROWS; row++) {
         uint32_t start = starts[row];
         const char *first = text + (uint32_t)(ends[start] + 1U);
-        if (*first == '\n' || *first == '\r')
+        if ((*first == '\n' || *first == '\r') && width > 1)
             continue;
         if (starts[row + 1] - start != width || (uint8_t)*first <= ' ' || *first == separator ||
             (*first == quote && first[1] == quote))

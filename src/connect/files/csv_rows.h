@@ -14,6 +14,9 @@ typedef struct {
     TvCsvDialect dialect;
     TvContext *context;
     uint64_t body;
+    uint64_t total_row; /* where a last row that only sums the others starts; 0 for none */
+    uint64_t nulls_end; /* in a file of one column, a blank line before this is a NULL */
+    char line_end;      /* the last byte of the header's line */
     size_t part_size;
     size_t parts;
     GMutex lock;
@@ -39,7 +42,7 @@ void tv_csv_file_clear(TvCsvFile *file);
 bool tv_csv_rows_open(TvCsvRows *rows, TvCsvFile *file, size_t part, GError **error);
 /* The whole rows of `text`, which starts with a row and is not checked. */
 void tv_csv_rows_open_sample(TvCsvRows *rows, TvCsvFile *file, const char *text, size_t length);
-/* No rows means the end of the part. Blank rows are left out. */
+/* No rows means the end of the part. Rows that are not data are left out. */
 bool tv_csv_rows_next(TvCsvRows *rows, TvCsvBatch *batch, GError **error);
 void tv_csv_rows_clear(TvCsvRows *rows);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvCsvRows, tv_csv_rows_clear)

@@ -97,11 +97,23 @@ static void scan_free(TvScan *base)
     g_free(scan);
 }
 
-TvScan *tv_csv_scan(G_GNUC_UNUSED const TvTable *table, void *state, const TvScanRequest *request,
-                    GError **error)
+static void note_total(const TvCsvTable *csv, const TvTable *table)
+{
+    if (csv->file.total_row > 0)
+        tv_context_note(csv->file.context,
+                        "%s: the last row is a total, and was left out; --type %s.%s=text keeps it",
+                        csv->file.data.path, table->name, table->columns[0].name);
+    if (csv->keeps_total)
+        tv_context_note(csv->file.context,
+                        "%s: the last row looks like a total, but is kept as data",
+                        csv->file.data.path);
+}
+
+TvScan *tv_csv_scan(const TvTable *table, void *state, const TvScanRequest *request, GError **error)
 {
     TvCsvTable *csv = state;
     g_autoptr(GMutexLocker) locker = tv_file_table_lock(&csv->base);
+    note_total(csv, table);
     g_autofree Column *columns = g_new(Column, request->count);
     for (size_t i = 0; i < request->count; i++) {
         unsigned column = request->columns[i].column;

@@ -1,5 +1,6 @@
 #include "connect/files/csv_table.h"
 
+#include "connect/files/csv_foot.h"
 #include "model/value_text.h"
 
 enum { SAMPLE_SIZE = 16 << 10, SAMPLE_LINES = 64, LARGEST_SAMPLE = 16 << 20 };
@@ -93,10 +94,19 @@ static bool open_table(TvTable *table, const char *path, const TvCsvOptions *opt
     file->dialect = head.dialect;
     file->context = table->source->context;
     file->body = head.names->len > 0 ? head.body : file->data.size;
+    tv_csv_find_line_end(file, &csv->sample);
     tv_csv_file_divide(file);
     for (unsigned i = 0; i < head.names->len; i++)
         tv_table_add_column(table, head.names->pdata[i], (TvType){TV_NULL});
     return true;
+}
+
+static void blame(TvCsvTable *csv, unsigned column, TvCsvField cell)
+{
+    g_autofree char *text = g_utf8_make_valid(cell.bytes, (gssize)cell.length);
+    TvValue value = tv_text(text);
+    if (csv->spoilers[column] == NULL)
+        csv->spoilers[column] = tv_values_describe(&value, 1);
 }
 
 static void observe_cell(TvCsvTable *csv, unsigned column, TvCsvField cell)
@@ -107,12 +117,27 @@ static void observe_cell(TvCsvTable *csv, unsigned column, TvCsvField cell)
     if (!tv_csv_observe(&csv->evidence[column], cell, options))
         return;
     tv_csv_decide(&csv->evidence[column], 1, options, reading);
-    if (was_typed && reading->type.kind == TV_TEXT && !reading->borrowed &&
-        csv->spoilers[column] == NULL) {
-        g_autofree char *text = g_utf8_make_valid(cell.bytes, (gssize)cell.length);
-        TvValue value = tv_text(text);
-        csv->spoilers[column] = tv_values_describe(&value, 1);
-    }
+    if (was_typed && reading->type.kind == TV_TEXT && !reading->borrowed)
+        blame(csv, column, cell);
+}
+
+/* Where the first row already made a column text, whether all the others have a type. */
+static void blame_first_row(TvCsvTable *csv, const TvCsvBatch *batch, unsigned column,
+                            TvArena *arena)
+{
+    const TvCsvOptions *options = &csv->file.dialect.options;
+    TvCsvEvidence others = {0};
+    TvCsvReading reading = {.empty = true, .type.kind = TV_TEXT};
+    TvCsvField cell;
+    for (size_t row = 1; row < batch->count && (reading.empty || reading.type.kind != TV_TEXT);
+         row++)
+        if (tv_csv_cell(batch->dialect, tv_csv_batch_field(batch, row, column), false, arena,
+                        &cell) &&
+            tv_csv_observe(&others, cell, options))
+            tv_csv_decide(&others, 1, options, &reading);
+    if (reading.type.kind != TV_TEXT &&
+        tv_csv_cell(batch->dialect, tv_csv_batch_field(batch, 0, column), false, arena, &cell))
+        blame(csv, column, cell);
 }
 
 static void observe_column(TvCsvTable *csv, const TvCsvBatch *batch, unsigned column,
@@ -138,8 +163,13 @@ static bool observe_rows(TvCsvTable *csv, TvCsvRows *rows, uint64_t *count, GErr
     for (TvCsvBatch batch; tv_csv_rows_next(rows, &batch, error); tv_arena_reset(&arena)) {
         if (batch.count == 0)
             return tv_context_check(csv->file.context, error);
-        for (unsigned i = 0; i < csv->base.table->column_count; i++)
+        for (unsigned i = 0; i < csv->base.table->column_count; i++) {
+            const TvCsvReading *reading = &csv->readings[i];
             observe_column(csv, &batch, i, &arena);
+            if (*count == 0 && reading->type.kind == TV_TEXT && reading->covers &&
+                !reading->declared && csv->spoilers[i] == NULL && rows->lenient)
+                blame_first_row(csv, &batch, i, &arena);
+        }
         *count += batch.count;
     }
     return false;
@@ -158,6 +188,16 @@ static void decide(TvCsvTable *csv)
     }
 }
 
+/* Among text, "Total" may be a name like any other. Returns whether that gives the file a row. */
+static bool keep_total_among_text(TvCsvTable *csv)
+{
+    if (csv->file.total_row == 0 || csv->readings[0].type.kind != TV_TEXT)
+        return false;
+    csv->file.total_row = 0;
+    csv->keeps_total = true;
+    return true;
+}
+
 static bool settle(TvFileTable *base, GError **error)
 {
     TvCsvTable *csv = (TvCsvTable *)base;
@@ -169,9 +209,24 @@ static bool settle(TvFileTable *base, GError **error)
             decide(csv);
             return false;
         }
-    base->settled = true;
     decide(csv);
+    if (keep_total_among_text(csv))
+        return settle(base, error);
+    base->settled = true;
     return true;
+}
+
+static bool observe_sample(TvCsvTable *csv, uint64_t *count, GError **error)
+{
+    TvCsvFile *file = &csv->file;
+    g_auto(TvCsvRows) rows = {0};
+    tv_csv_rows_open_sample(&rows, file, csv->sample.data + file->body,
+                            csv->sample.length - file->body);
+    *count = 0;
+    if (!observe_rows(csv, &rows, count, error))
+        return false;
+    decide(csv);
+    return !keep_total_among_text(csv) || observe_sample(csv, count, error);
 }
 
 static bool guess(TvFileTable *base, GError **error)
@@ -186,20 +241,18 @@ static bool guess(TvFileTable *base, GError **error)
     for (unsigned i = 0; i < table->column_count; i++)
         csv->evidence[i].declared = table->columns[i].type;
 
-    g_auto(TvCsvRows) rows = {0};
     size_t sampled = csv->sample.length - file->body;
-    tv_csv_rows_open_sample(&rows, file, csv->sample.data + file->body, sampled);
-    tv_buffer_clear(&csv->sample);
     uint64_t count = 0;
-    if (!observe_rows(csv, &rows, &count, error))
+    if (!tv_csv_read_foot(file, !table->columns[0].not_null, error) ||
+        !observe_sample(csv, &count, error))
         return false;
+    tv_buffer_clear(&csv->sample);
     uint64_t size = file->data.size - file->body;
     base->settled = sampled > size;
     table->estimated_bytes = size;
     table->estimated_rows =
         base->settled ? count
                       : (uint64_t)((double)MAX(count, 1) * (double)size / (double)MAX(sampled, 1));
-    decide(csv);
     /* A fault in the file is for its scan to report: the run may not need this table. */
     for (unsigned i = 0; i < table->column_count; i++)
         if (csv->readings[i].borrowed)

@@ -10,7 +10,8 @@ typedef struct {
     TvBuffer sample; /* the first rows, until the types are guessed */
     TvCsvEvidence *evidence;
     TvCsvReading *readings;
-    char **spoilers; /* for each column: the cell that made it text after others, or NULL */
+    char **spoilers;  /* for each column: the cell that made it text among others, or NULL */
+    bool keeps_total; /* the last row looks like one, but may be data */
 } TvCsvTable;
 
 extern const TvFileKind tv_csv_kind;

@@ -81,12 +81,38 @@ static bool add_tables(Opening *opening, GError **error)
     return true;
 }
 
+static bool guess_nothing(G_GNUC_UNUSED TvFileTable *file, G_GNUC_UNUSED GError **error)
+{
+    return true;
+}
+
+/* The table stays, with no columns, so that only a run that needs it fails. */
+static void keep_unreadable(TvTable *table, GError *fault)
+{
+    static const TvFileKind unreadable = {.guess = guess_nothing};
+    table->reader.free_state(table->reader.state);
+    TvFileTable file = {&unreadable, table, .settled = true};
+    table->reader = (TvReader){NULL, g_memdup2(&file, sizeof file), g_free};
+    table->fault = fault;
+    while (table->column_count > 0)
+        g_free(table->columns[--table->column_count].name);
+}
+
 static bool open_file(const Opening *opening, size_t index, bool on_all_threads, GError **error)
 {
     const char *path = opening->paths->pdata[index];
     const TvFileKind *kind = kind_of_name(path);
-    return kind->opens_on_all_threads != on_all_threads ||
-           kind->open(opening->source->source.tables->pdata[index], path, &opening->options, error);
+    TvTable *table = opening->source->source.tables->pdata[index];
+    GError *fault = NULL;
+    if (kind->opens_on_all_threads != on_all_threads ||
+        kind->open(table, path, &opening->options, &fault))
+        return true;
+    if (opening->paths->len > 1 && g_error_matches(fault, TV_ERROR, TV_ERROR_INPUT)) {
+        keep_unreadable(table, fault);
+        return true;
+    }
+    g_propagate_error(error, fault);
+    return false;
 }
 
 static bool open_beside_others(void *data, size_t index, G_GNUC_UNUSED unsigned worker,
@@ -118,7 +144,11 @@ static bool keep_tables(Opening *opening, GError **error)
         const char *path = opening->paths->pdata[i];
         TvTable *table = source->tables->pdata[kept];
         TvFileTable *file = table->reader.state;
-        if (table->column_count > 0) {
+        if (table->fault != NULL)
+            tv_context_note(source->context,
+                            "%s cannot be read; \"--skip %s\" leaves it out of a migration", path,
+                            table->name);
+        if (table->column_count > 0 || table->fault != NULL) {
             g_ptr_array_add(opening->source->files, file);
             kept++;
             if (file->header_line > 0)
@@ -150,6 +180,11 @@ static TvColumn *find_typed_column(TvSource *source, const char *path, GError **
             if (g_str_equal(name, path) || (found == NULL && g_str_equal(folded, wanted)))
                 found = &table->columns[j];
         }
+    }
+    for (unsigned i = 0; found == NULL && i < source->tables->len; i++) {
+        const TvTable *table = source->tables->pdata[i];
+        if (g_str_has_prefix(path, table->name) && !tv_table_check_readable(table, error))
+            return NULL;
     }
     if (found == NULL) {
         tv_fail(error, TV_ERROR_INPUT, "a type is given for \"%s\", but there is no such column",

@@ -1,4 +1,5 @@
 sources += files(
+  'csv_foot.c',
   'csv_rows.c',
   'csv_scan.c',
   'csv_table.c',

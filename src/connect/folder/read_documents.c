@@ -46,7 +46,7 @@ static bool fill_from_file(void *source, TvBuffer *block, GError **error)
     size_t whole = 0;
     while (whole == 0 && block->length < left) {
         uint64_t offset = reading->next + block->length;
-        size_t more = MIN(left - block->length, MAX(TV_FEED_BYTES, block->length));
+        size_t more = MIN(left - block->length, MAX(TV_FEED_BYTES, block->length / 8));
         if (!tv_file_read_at(reading->file, tv_buffer_extend(block, more), more, offset,
                              reading->name, error))
             return false;

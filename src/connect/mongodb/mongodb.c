@@ -11,7 +11,7 @@
 #define JOURNAL TV_TARGET_RESERVED "_journal"
 #define MANIFEST_ID "manifest"
 
-enum { CHUNK_BYTES = 1 << 20, LEAST_CONNECTIONS = 4, MOST_CONNECTIONS = 16 };
+enum { CHUNK_BYTES = 1 << 20, PIECE_BYTES = 8 << 20, LEAST_CONNECTIONS = 4, MOST_CONNECTIONS = 16 };
 
 typedef struct {
     char *name;
@@ -44,6 +44,12 @@ static char *record_name(const TvStore *store, TvRecord record)
     if (record == TV_RECORD_STAGED)
         return staged_name(store->run, MANIFEST);
     return g_strdup(record == TV_RECORD_JOURNAL ? JOURNAL : MANIFEST);
+}
+
+/* A text too long for one document goes on in "2 of the ID", "3 of the ID" and so on. */
+static char *piece_id(const char *id, unsigned piece)
+{
+    return piece == 1 ? g_strdup(id) : g_strdup_printf("%u of the %s", piece, id);
 }
 
 static void free_staged(void *data)
@@ -119,10 +125,17 @@ static bool mongodb_load(TvStore *store, TvRecord record, char **text, GError **
         !drop_staged(database, "." MANIFEST, error))
         return false;
     g_autofree char *name = record_name(store, record);
-    g_autoptr(bson_t) document = NULL;
-    if (!tv_mongo_find(database->mongo, name, MANIFEST_ID, &document, error))
-        return false;
-    *text = document != NULL ? g_strdup(tv_bson_text(document, "json")) : NULL;
+    g_autoptr(GString) whole = g_string_new(NULL);
+    for (unsigned piece = 1; whole->len >= (piece - 1) * (size_t)PIECE_BYTES; piece++) {
+        g_autofree char *id = piece_id(MANIFEST_ID, piece);
+        g_autoptr(bson_t) document = NULL;
+        if (!tv_mongo_find(database->mongo, name, id, &document, error))
+            return false;
+        if (document == NULL)
+            break;
+        g_string_append(whole, tv_bson_text(document, "json"));
+    }
+    *text = whole->len > 0 ? g_strdup(whole->str) : NULL;
     return true;
 }
 
@@ -199,8 +212,8 @@ static bool mongodb_write(TvStore *store, const TvChunk *chunk, G_GNUC_UNUSED un
 
 /* The staged manifest's collection holds the schemas too. Each is JSON text, since a document's
  * member names may not start with "$" and its depth is limited. */
-static bool stage_text(Database *database, const char *id, const char *text, const bson_t *options,
-                       GError **error)
+static bool stage_piece(Database *database, const char *id, const char *text, const bson_t *options,
+                        GError **error)
 {
     g_autofree char *name = record_name(&database->store, TV_RECORD_STAGED);
     g_autoptr(mongoc_collection_t) collection =
@@ -210,6 +223,22 @@ static bool stage_text(Database *database, const char *id, const char *text, con
     bson_error_t cause;
     return mongoc_collection_insert_one(collection, document, options, NULL, &cause) ||
            tv_mongo_fail(database->mongo, &cause, error, "write the %s", id);
+}
+
+static bool stage_text(Database *database, const char *id, const char *text, const bson_t *options,
+                       GError **error)
+{
+    for (unsigned piece = 1; *text != '\0'; piece++) {
+        size_t length = strnlen(text, PIECE_BYTES);
+        while ((text[length] & 0xc0) == 0x80)
+            length++;
+        g_autofree char *name = piece_id(id, piece);
+        g_autofree char *part = g_strndup(text, length);
+        if (!stage_piece(database, name, part, options, error))
+            return false;
+        text += length;
+    }
+    return true;
 }
 
 static bool stage_schema(Database *database, const Staged *staged, const json_t *validator,

@@ -7,7 +7,8 @@
 enum { SCHEMA = 1, TABLE, TABLE_TYPE };
 enum { COLUMN_NAME = 3, DATA_TYPE, TYPE_NAME, NULLABLE = 10 };
 enum { KEY_COLUMN = 3, KEY_POSITION };
-enum { NON_UNIQUE = 3, INDEX_POSITION = 7, INDEX_COLUMN, FILTER = 12 };
+enum { NON_UNIQUE = 3, INDEX_POSITION = 7, INDEX_COLUMN, CARDINALITY = 10, FILTER = 12 };
+enum { LIKELY_ROWS = 3, LIKELY_VALUE_BYTES = 16 };
 enum { TARGET_COLUMN = 3, LINK_COLUMN = 7, LINK_POSITION, LINK_NAME = 11, MOST_FIELDS = 13 };
 
 typedef struct {
@@ -223,11 +224,18 @@ static void read_key(TvTable *table, GPtrArray *rows)
     table->key = find_columns(table, rows, 0, rows->len, KEY_COLUMN);
 }
 
+static void raise_estimate(TvTable *table, const char *rows)
+{
+    table->estimated_rows = MAX(table->estimated_rows, (uint64_t)MAX(strtoll(rows, NULL, 10), 0));
+    table->estimated_bytes = table->estimated_rows * table->column_count * LIKELY_VALUE_BYTES;
+}
+
 static void read_unique_keys(TvTable *table, const GPtrArray *rows)
 {
     for (unsigned start = 0, end = 0; start < rows->len; start = end) {
         GStrv first = rows->pdata[start];
         end = end_of_key(rows, start, INDEX_POSITION);
+        raise_estimate(table, first[CARDINALITY]);
         TvColumns key = find_columns(table, rows, start, end, INDEX_COLUMN);
         if (key.count > 0 && strcmp(first[NON_UNIQUE], "0") == 0 && *first[FILTER] == '\0' &&
             !tv_table_is_unique(table, key))
@@ -291,6 +299,37 @@ static void read_constraint(const Catalog *catalog, GStrv listed, Constraint con
         read_links(catalog, table, rows);
 }
 
+/* An estimate is not worth failing for. */
+static void read_sizes(const Catalog *catalog, const char *sql, TvTable *only)
+{
+    SQLHSTMT statement = tv_odbc_statement(catalog->source, NULL);
+    if (statement == NULL)
+        return;
+    SQLRETURN status = SQLExecDirect(statement, (SQLCHAR *)sql, SQL_NTS);
+    g_autoptr(GPtrArray) rows = collect(catalog, statement, status, LIKELY_ROWS + 1, NULL);
+    for (unsigned i = 0; rows != NULL && i < rows->len; i++) {
+        GStrv row = rows->pdata[i];
+        TvTable *table = only != NULL ? only : find_table(catalog, row);
+        if (table != NULL)
+            raise_estimate(table, row[LIKELY_ROWS]);
+    }
+}
+
+/* Most drivers have given the sizes with the unique keys. */
+static void estimate_sizes(const Catalog *catalog)
+{
+    const TvOdbcSource *source = catalog->source;
+    if (source->quirks->list_sizes != NULL)
+        read_sizes(catalog, source->quirks->list_sizes, NULL);
+    for (unsigned i = 0; source->quirks->counts_cheaply && i < source->source.tables->len; i++) {
+        TvTable *table = source->source.tables->pdata[i];
+        g_autofree char *sql =
+            g_strconcat("SELECT '', '', '', count(*) FROM ", table->sql_name, NULL);
+        if (!table->is_view)
+            read_sizes(catalog, sql, table);
+    }
+}
+
 bool tv_odbc_describe(TvOdbcSource *source, GError **error)
 {
     g_autoptr(GHashTable) tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -300,6 +339,8 @@ bool tv_odbc_describe(TvOdbcSource *source, GError **error)
     for (Constraint constraint = PRIMARY_KEY; done && constraint <= LINKS; constraint++)
         for (unsigned i = 0; i < listed->len; i++)
             read_constraint(&catalog, listed->pdata[i], constraint);
+    if (done)
+        estimate_sizes(&catalog);
     for (unsigned i = source->source.tables->len; done && i-- > 0;) {
         const TvTable *table = source->source.tables->pdata[i];
         if (table->column_count == 0 && !table->is_view)

@@ -10,11 +10,15 @@ static const TvOdbcQuirks quirks[] = {
     {"PostgreSQL",
      "SELECT set_config('timezone', 'UTC', true), set_config('row_security', 'off', true),"
      " set_config('extra_float_digits', '3', true), set_config('statement_timeout', '0', true)",
+     .list_sizes =
+         "SELECT '', n.nspname, c.relname, greatest(c.reltuples::bigint, CASE WHEN"
+         " c.reltuples <= 0 THEN pg_relation_size(c.oid) / (28 + 8 * c.relnatts) END)"
+         " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r'",
      .own_rows = "ONLY ", .spell_moment = "CAST(@ AS text)", .repeatable_read_is_snapshot = true},
     {"SQLite", "SELECT count(*) FROM sqlite_master",
      .spell_float = "CASE WHEN typeof(@) = 'real' AND @ <> CAST(CAST(@ AS TEXT) AS REAL)"
                     " THEN printf('%!.17g', @) ELSE @ END",
-     .types_by_name = true},
+     .counts_cheaply = true, .types_by_name = true},
     {"MySQL", .repeatable_read_is_snapshot = true},
     {"MariaDB", .repeatable_read_is_snapshot = true},
     {""},

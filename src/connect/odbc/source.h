@@ -14,6 +14,8 @@ typedef struct {
     /* SQL for the whole of a value as text, where the driver would change it. @ is the column. */
     const char *spell_float;
     const char *spell_moment;
+    const char *list_sizes; /* SQL for each table's catalog, schema, name and likely rows */
+    bool counts_cheaply;
     bool types_by_name; /* the driver's own guess from a declared type is poor */
     bool repeatable_read_is_snapshot;
 } TvOdbcQuirks;

@@ -114,3 +114,11 @@ def test_the_driver_keeps_no_counters_that_a_killed_run_would_leave(transvase):
     swap.make_sources(transvase)
     with faults.paused(transvase, "migrate", "new.db", "out", match="kept.jsonl") as run:
         assert not Path(f"/dev/shm/mongoc-{run.pid}").exists()
+
+
+def test_a_manifest_larger_than_a_document(transvase, mongo):
+    transvase.sqlite("".join(
+        f"CREATE TABLE t{table} ({', '.join(f'c{i}_' + 'é' * 5000 for i in range(300))});"
+        for table in range(3)))
+    transvase("migrate", "shop.db", mongo.url)
+    assert transvase.json("verify", "shop.db", mongo.url)["equal"]

@@ -49,14 +49,14 @@ static bool same_name(const char *left, const char *right, bool exactly)
 
 int tv_table_find_column(const TvTable *table, const char *name, GError **error)
 {
-    int found = -1;
-    unsigned matches = 0;
-    for (unsigned i = 0; i < table->column_count; i++) {
+    for (unsigned i = 0; i < table->column_count; i++)
         if (strcmp(table->columns[i].name, name) == 0)
             return (int)i;
+    int found = -1;
+    unsigned matches = 0;
+    for (unsigned i = 0; i < table->column_count; i++)
         if (tv_names_alike(table->columns[i].name, name) && matches++ == 0)
             found = (int)i;
-    }
     if (matches == 1)
         return found;
     if (error == NULL || !tv_table_check_readable(table, error))

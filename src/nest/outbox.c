@@ -4,9 +4,11 @@ bool tv_outbox_flush(TvOutbox *outbox, TvSink *sink, unsigned worker, GError **e
 {
     size_t count = outbox->count;
     outbox->count = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (!sink->write(sink, &outbox->chunks[i], worker, error))
             return false;
+        tv_buffer_release(&outbox->buffers[i]);
+    }
     return true;
 }
 

@@ -178,7 +178,6 @@ static bool write_slab(Roots *roots, Slab *slab, bool ends_part, GError **error)
     bool written =
         write_documents(job, (const TvRecord *const *)records, count, offset, slab->worker, error);
     slab->bytes = slab->records.length = slab->hashes.length = bench->records.length = 0;
-    tv_buffer_release(&bench->out);
     return written;
 }
 

@@ -73,7 +73,15 @@ void tv_sqlite_measure(sqlite3 *database, TvTable *table, TvSqliteTable *stored)
         tv_sqlite_read_integer(database, sql, &count, NULL);
         table->estimated_rows = (uint64_t)count;
     }
-    table->estimated_bytes = table->estimated_rows * sample_row_size(database, table);
+    /* One long value in the sample must not be taken for the size of every row. A number counts
+     * as 8 bytes, and may be stored in one. */
+    int64_t file_size = INT64_MAX / 2;
+    tv_sqlite_read_integer(database,
+                           "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+                           &file_size, NULL);
+    uint64_t most = (uint64_t)file_size + table->estimated_rows * table->column_count * 8;
+    uint64_t sampled = table->estimated_rows * sample_row_size(database, table);
+    table->estimated_bytes = MIN(sampled, most);
 }
 
 TvKind tv_sqlite_timestamp_kind(sqlite3 *database, const char *table, const char *column,

@@ -268,3 +268,12 @@ def test_wal_in_a_folder_that_cannot_be_written():
             os.utime(path, (0, 0))
             with pytest.raises(DriverError, match="changed while it was read"):
                 source.rows("t")
+
+
+def test_one_long_value_does_not_swell_the_estimate(transvase):
+    path = transvase.sqlite("""
+        CREATE TABLE t (id INTEGER PRIMARY KEY, v); INSERT INTO t VALUES (0, zeroblob(2000000));
+        WITH RECURSIVE g(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM g WHERE i < 20000)
+        INSERT INTO t SELECT i, i FROM g;""")
+    with Probe(path) as source:
+        assert source.tables["t"]["bytes"] < 4e6

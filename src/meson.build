@@ -11,6 +11,7 @@ subdir('connect')
 subdir('profile')
 subdir('nest')
 subdir('verify')
+subdir('warehouse')
 subdir('transform')
 
 # Row 3

@@ -3,5 +3,6 @@ sources += files(
   'edit.c',
   'project.c',
   'source_spec.c',
+  'warehouse_spec.c',
   'workload_spec.c',
 )

@@ -23,4 +23,5 @@ sources += files(
   'session.c',
   'study.c',
   'verify.c',
+  'warehouse_feeds.c',
 )

@@ -7,7 +7,6 @@
 #include "warehouse/state.h"
 
 typedef struct TvEtl TvEtl;
-typedef struct TvStar TvStar;
 typedef struct TvEtlTask TvEtlTask;
 typedef struct TvEtlRun TvEtlRun;
 

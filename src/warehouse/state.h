@@ -5,6 +5,7 @@
 #include "model/catalog.h"
 
 typedef struct TvFeed TvFeed;
+typedef struct TvStar TvStar;
 
 typedef enum {
     TV_STORE_KEPT,    /* rows by key, which last from load to load */
@@ -18,6 +19,7 @@ typedef struct {
     TvStoreKind kind;
     TvTable *shape;     /* its name and columns; a table's `key` says which rows a write matches */
     const TvFeed *feed; /* NULL where it belongs to no one feed */
+    const TvStar *star; /* NULL for the calendar and its days */
 } TvEtlStore;
 
 /* A row is marked once it has been put or visited in this load. Marks end with the load. */

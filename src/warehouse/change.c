@@ -1,0 +1,92 @@
+#include "warehouse/change.h"
+
+#include "base/hash.h"
+#include "model/key.h"
+#include "model/value_text.h"
+
+/* Text for which equal values are spelled alike. */
+static TvValue spell(TvEtlRun *run, TvValue value)
+{
+    if (value.kind == TV_BOOLEAN)
+        value.kind = TV_INTEGER;
+    if (value.kind == TV_FLOAT)
+        tv_value_convert(&value, TV_DECIMAL, &run->arena, &value);
+    if (value.kind == TV_DECIMAL && memchr(value.bytes, '.', value.length) != NULL) {
+        while (value.bytes[value.length - 1] == '0')
+            value.length--;
+        value.length -= value.bytes[value.length - 1] == '.';
+    }
+    if (tv_kind_is_moment(value.kind) && !tv_value_convert(&value, TV_DATE, &run->arena, &value))
+        value.kind = TV_TIMESTAMP;
+    if (value.kind == TV_TEXT || value.kind == TV_DECIMAL)
+        return tv_bytes(TV_TEXT, value.bytes, value.length);
+    run->buffer.length = 0;
+    tv_value_append_text(&run->buffer, &value);
+    return tv_value_copy(tv_bytes(TV_TEXT, run->buffer.data, run->buffer.length), &run->arena);
+}
+
+/* Only where the integer is written back the same: "007" stays text. */
+static TvValue as_integer_if_one(TvValue text)
+{
+    int64_t integer = 0;
+    char digits[TV_SCALAR_TEXT_SIZE];
+    bool is_integer = text.length > 0 && tv_read_integer(text.bytes, text.length, &integer) &&
+                      tv_write_integer(digits, integer) - digits == text.length &&
+                      memcmp(digits, text.bytes, text.length) == 0;
+    return is_integer ? tv_integer(integer) : text;
+}
+
+static TvValue join(TvEtlRun *run, const TvValue *row, const unsigned *at, unsigned count)
+{
+    TvValue *texts = tv_arena_alloc(&run->arena, count * sizeof *texts);
+    size_t most = 0;
+    for (unsigned i = 0; i < count; i++) {
+        TvValue value = row[at != NULL ? at[i] : i];
+        texts[i] = value.kind == TV_NULL ? tv_null() : spell(run, value);
+        most += 2 * (size_t)texts[i].length + 3;
+    }
+    char *start = tv_arena_reserve(&run->arena, most);
+    char *end = start;
+    for (unsigned i = 0; i < count; i++) {
+        if (texts[i].kind == TV_NULL)
+            end = mempcpy(end, "\\N", 2);
+        for (size_t j = 0; j < texts[i].length; j++) {
+            char byte = texts[i].bytes[j];
+            if (count > 1 ? byte == '\\' || byte == ',' : j == 0 && byte == '\\')
+                *end++ = '\\';
+            *end++ = byte;
+        }
+        *end++ = ',';
+    }
+    tv_arena_commit(&run->arena, end);
+    return tv_bytes(TV_TEXT, start, (size_t)(end - start) - 1);
+}
+
+TvValue tv_source_key(TvEtlRun *run, const TvValue *row, const unsigned *at, unsigned count)
+{
+    TvValue first = row[at != NULL ? at[0] : 0];
+    if (G_LIKELY(count == 1 && first.kind == TV_INTEGER))
+        return tv_integer(first.integer);
+    if (count > 1 || first.kind == TV_NULL)
+        return join(run, row, at, count);
+    TvValue text = spell(run, first);
+    return text.length > 0 && *text.bytes == '\\' ? join(run, row, at, 1) : as_integer_if_one(text);
+}
+
+TvValue tv_source_key_text(TvEtlRun *run, TvValue key)
+{
+    if (key.kind != TV_INTEGER)
+        return key;
+    char *start = tv_arena_reserve(&run->arena, TV_SCALAR_TEXT_SIZE);
+    char *end = tv_write_integer(start, key.integer);
+    tv_arena_commit(&run->arena, end);
+    return tv_bytes(TV_TEXT, start, (size_t)(end - start));
+}
+
+uint64_t tv_row_digest(TvEtlRun *run, const TvValue *row, unsigned count)
+{
+    run->buffer.length = 0;
+    for (unsigned i = 0; i < count; i++)
+        tv_key_append(&run->buffer, &row[i]);
+    return tv_hash_bytes(run->buffer.data, run->buffer.length, 0);
+}

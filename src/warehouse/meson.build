@@ -1,0 +1,17 @@
+sources += files(
+  'bind_feed.c',
+  'bind_star.c',
+  'bind_stores.c',
+  'capture.c',
+  'change.c',
+  'conciliate.c',
+  'entity.c',
+  'etl.c',
+  'load_dimension.c',
+  'load_facts.c',
+  'quarantine.c',
+  'resolve_keys.c',
+  'screen.c',
+  'spec.c',
+  'tasks.c',
+)

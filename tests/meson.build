@@ -28,6 +28,12 @@ programs += executable(
   dependencies: engine_dependency,
   build_by_default: false,
 )
+programs += executable(
+  'connect-write-table',
+  'connect/write_table.c',
+  dependencies: engine_dependency,
+  build_by_default: false,
+)
 programs += shared_module('fault-shim', 'fault_shim.c', build_by_default: false)
 alias_target('unit-tests', programs)
 

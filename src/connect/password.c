@@ -52,6 +52,9 @@ GArray *tv_passwords_find(const char *text)
     if (g_ascii_strncasecmp(text, "odbc:", 5) == 0 || strstr(text, "://") == NULL) {
         find_named(text, 0, "(?<=^|[;: ])" SECRET_NAME "((?:\\{(?:[^}]|\\}\\})*+|[^;])[^;]*)",
                    spans);
+        /* A URL whose "://" is mistyped or missing. */
+        if (spans->len == 0 && g_ascii_strncasecmp(text, "odbc:", 5) != 0)
+            find_named(text, 0, "^(?:[\\w+]+(?::/+|/{2,}))?[^:/@\\s]+:(\\S+)@[\\w\\[]", spans);
         return spans;
     }
     TvSpan login = {0};

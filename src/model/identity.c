@@ -45,7 +45,9 @@ TvHash128 tv_row_hash(const TvNode *node, const TvValue *row, TvBuffer *scratch)
     scratch->length = 0;
     for (unsigned i = 0; i < node->field_count; i++)
         tv_key_append(scratch, &row[node->fields[i].slot]);
-    return tv_hash_bytes_128(scratch->data, scratch->length, 0);
+    TvHash128 hash = tv_hash_bytes_128(scratch->data, scratch->length, 0);
+    tv_buffer_release(scratch);
+    return hash;
 }
 
 void tv_hashed_id(TvHash128 row_hash, uint64_t occurrence, char id[TV_HASHED_ID_LENGTH])

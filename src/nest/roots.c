@@ -107,6 +107,9 @@ static bool render_batch(const Roots *roots, const TvBatch *batch, Slab *slab, G
         const TvValue *row = tv_batch_row(batch, i);
         if (!tv_row_is_kept(root->node, row))
             continue;
+        if (root->node->key_count == 0)
+            *(TvHash128 *)tv_buffer_extend(&slab->hashes, sizeof(TvHash128)) =
+                tv_row_hash(root->node, row, &bench->key);
         size_t offset = tv_render_record(job, root, batch, i, bench);
         const TvRecord *record = (const void *)(bench->records.data + offset);
         if (G_UNLIKELY(record->size > roots->most_bytes))
@@ -116,9 +119,6 @@ static bool render_batch(const Roots *roots, const TvBatch *batch, Slab *slab, G
             return false;
         slab->bytes += ((const TvRecord *)(void *)(bench->records.data + offset))->size;
         tv_buffer_append(&slab->records, &offset, sizeof offset);
-        if (root->node->key_count == 0)
-            *(TvHash128 *)tv_buffer_extend(&slab->hashes, sizeof(TvHash128)) =
-                tv_row_hash(root->node, row, &bench->key);
     }
     return true;
 }
@@ -195,8 +195,10 @@ static bool write_part(Roots *roots, size_t part, unsigned worker, GError **erro
         TvBatch batch = {0};
         if (!tv_context_check(context, error) || !tv_stream_next(stream, &batch, error))
             return false;
-        if (batch.rows == 0)
+        if (batch.rows == 0) {
+            g_clear_pointer(&stream, tv_stream_free);
             return write_slab(roots, &slab, true, error);
+        }
         tv_progress_add(context, batch.rows);
         /* Only now has the reader let go of its copies of the last batch's values. */
         if (bench->records.length >= slab_size && !write_slab(roots, &slab, false, error))

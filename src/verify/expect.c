@@ -39,7 +39,10 @@ static void add_text(TvTape *tape, TvValue value, TvItemType type)
         TvBuffer *written = &tape->scratch;
         written->length = 0;
         tv_value_append_text(written, &value);
-        text = tv_value_copy(tv_bytes(TV_TEXT, written->data, written->length), &tape->arena);
+        char *kept = tv_arena_alloc(&tape->arena, written->length + 1);
+        kept[written->length] = '\0';
+        text = tv_bytes(TV_TEXT, kept, written->length);
+        tv_buffer_drain(written, kept);
         type = reads_back(tape, &value, &text) ? type : TV_ITEM_FOREIGN;
     }
     tv_item_set_bytes(tv_tape_add(tape), type, text.bytes, text.length);

@@ -11,7 +11,8 @@ LETTERS = 'ab Z09"\\/\n\t\x01\x7fé€😀'
 
 
 def random_decimal(chance):
-    digits = "".join(chance.choices("0123456789", k=chance.choice([1, 2, 9, 18, 19, 20, 33, 34, 36])))
+    length = chance.choice([1, 2, 9, 18, 19, 20, 33, 34, 36])
+    digits = "".join(chance.choices("0123456789", k=length))
     point = chance.randint(0, len(digits))
     whole = digits[:point].lstrip("0") or "0"
     fraction = "0" * chance.choice([0, 0, 0, 40]) + digits[point:]

@@ -1,6 +1,5 @@
 """Outsize documents, and the same bytes under any --memory."""
 
-import os
 import subprocess
 
 import pytest
@@ -12,6 +11,7 @@ FAMILY = """
     CREATE TABLE c (id INTEGER PRIMARY KEY, p_id INT REFERENCES p, body TEXT);
     INSERT INTO p VALUES (1, 'a'), (2, 'b');
 """
+MEASURED = pytest.mark.skipif(support.BUILD.name == "sanitized", reason="a sanitizer holds memory")
 NESTED = [{"table": "p", "embed": [{"table": "c", "as": "children"}]}]
 
 
@@ -28,23 +28,23 @@ def project(transvase, trees):
     transvase.project(sources={"shop": "shop.db"}, schemas={"s": trees}, migrate={"to": "out"})
 
 
-def within_400_mb(transvase, *arguments, status=0):
+def within_400_mb(transvase, *arguments, status=0, threads=2):
     """Returns the run's messages. GNU time keeps this process's memory out of the peak."""
     done = subprocess.run(
         [support.tool("time"), "-f", "%M", support.PROGRAM, *arguments, "--memory", "256M",
-         "--threads", "2"], cwd=transvase.folder, capture_output=True, text=True, timeout=120)
+         "--threads", str(threads)],
+        cwd=transvase.folder, capture_output=True, text=True, timeout=120)
     assert done.returncode == status, done.stderr
     assert int(done.stderr.split()[-1]) * 1024 < 400e6
     return done.stderr
 
 
-@pytest.mark.skipif("sanitized" in os.fspath(support.BUILD), reason="a sanitizer holds memory")
+@MEASURED
 @pytest.mark.parametrize("rows, trees, culprit", [
     (MILLION_CHILDREN, NESTED, '"p" with id = 1'),
     (LONG_VALUE, NESTED, '"p" with id = 2'),
     (LONG_VALUE, [{"table": "c"}], '"c" with id = 0'),
-    (MILLION_CHILDREN + LONG_VALUE, NESTED, '"p" with id ='),
-], ids=["million children", "long child", "long root", "both"])
+], ids=["million children", "long child", "long root"])
 def test_an_outsize_document_works_or_is_named(transvase, rows, trees, culprit):
     transvase.sqlite(FAMILY + rows)
     project(transvase, trees)
@@ -52,6 +52,27 @@ def test_an_outsize_document_works_or_is_named(transvase, rows, trees, culprit):
     within_400_mb(transvase, "verify")
     message = within_400_mb(transvase, "migrate", "--replace", "--format", "columns", status=2)
     assert culprit in message and "raise --memory" in message
+
+
+@MEASURED
+def test_two_outsize_documents_are_verified_in_turn(transvase):
+    transvase.sqlite(FAMILY + MILLION_CHILDREN + LONG_VALUE)
+    project(transvase, NESTED)
+    within_400_mb(transvase, "migrate", threads=1)
+    within_400_mb(transvase, "verify")
+
+
+@MEASURED
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "shop.db"])
+def test_a_long_value_that_must_be_decoded(transvase, name):
+    if name == "shop.db":
+        transvase.sqlite("CREATE TABLE t (v BLOB); INSERT INTO t VALUES (zeroblob(95000000));")
+    elif name == "t.csv":
+        transvase.write(name, b'n,v\n1,"' + b'abcdefg""\n' * 10000000 + b'"\n')
+    else:
+        transvase.write(name, b'{"v": "' + b"abcdefgh\\n" * 10000000 + b'"}\n')
+    within_400_mb(transvase, "migrate", name, "out")
+    within_400_mb(transvase, "verify", name, "out")
 
 
 @pytest.mark.parametrize("form", ["bson", "ejson"])

@@ -228,3 +228,10 @@ def test_a_failed_verification_blocks_the_swap(transvase, tmp_path, form):
         staged.write_bytes(staged.read_bytes().replace(b"new", b"now"))
     assert run.returncode == 1
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+@pytest.mark.parametrize("place", ["postgres:/u:s3cret@db/x", "postgres//u:s3cret@db/x",
+                                   "u:s3cret@db:5432/x", "postgresql:u:s3cret@db/x"])
+def test_a_mistyped_url_shows_no_password(transvase, place):
+    result = transvase("migrate", place, "out", "--json", status=2)
+    assert "s3cret" not in result.stdout + result.stderr

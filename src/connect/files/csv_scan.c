@@ -61,7 +61,9 @@ static bool stream_next(TvStream *base, TvBatch *batch, GError **error)
 
 static void stream_release(TvStream *base)
 {
-    g_async_queue_push(((Stream *)base)->scan->idle, base);
+    Stream *stream = (Stream *)base;
+    tv_buffer_release(&stream->rows.text);
+    g_async_queue_push(stream->scan->idle, stream);
 }
 
 static void stream_destroy(void *data)

@@ -37,7 +37,8 @@ def test_a_total_is_no_row(transvase, foot, size):
     assert len(migrate(transvase, path, "--type", "t.id=text")[0]["t"]) == 3
 
 
-@pytest.mark.parametrize("rows", ["Shell,1\n", "1,1\n" * 9000 + "Shell,1\n"], ids=["first", "late"])
+@pytest.mark.parametrize("rows", ["Shell,1\n", "1,1\n" * 9000 + "Shell,1\n"],
+                         ids=["first", "late"])
 def test_total_among_text_is_a_name(transvase, rows):
     tables, notes = migrate(transvase, transvase.write("t.csv", f"firm,n\n{rows}Total,2\n"))
     assert tables["t"][-1] == {"firm": "Total", "n": 2}

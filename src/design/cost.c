@@ -60,7 +60,8 @@ static double copies_at(const TvSpot *spot)
 
 static Visit next_visit(const TvAccess *access, Visit visit, unsigned use)
 {
-    const TvWay *way = tv_access_way(access, visit.use, use);
+    bool is_derived = access->uses[MAX(use, visit.use)].is_derived;
+    const TvWay *way = is_derived ? NULL : tv_access_way(access, visit.use, use);
     return (Visit){use, access->uses[use].neighbours & ~(UINT64_C(1) << visit.use),
                    way != NULL ? tv_spot_child(visit.spot, way) : NULL};
 }
@@ -180,7 +181,9 @@ static double look_up(Planner *planner, Visit visit, const TvWay *way, double ca
         pay_for_documents(planner, outline, calls * outline->documents, TV_PRICE_SCAN);
     }
     pay_to_reach(planner, spot, found, rows, calls);
-    planner->cost.time += calls * TV_PRICE_LOOKUP;
+    bool is_plain = spot->parent == NULL && column >= 0 && way->link->columns.count == 1 &&
+                    planner->access->uses[visit.use].filters->len == 0;
+    planner->cost.time += calls * (TV_PRICE_LOOKUP + (is_plain ? 0 : TV_PRICE_SUB_PIPELINE));
     planner->cost.lookups++;
     planner->cost.stages += 1 + !planner->keeps_shape;
     return rows;
@@ -253,14 +256,23 @@ static void start_at(Planner *planner, Visit visit)
         record(planner, (TvStep){TV_STEP_INDEX, entry.spot, visit.use, entry.column});
     pay_for_documents(planner, outline, entry.documents,
                       entry.spot ? TV_PRICE_FETCH : TV_PRICE_SCAN);
+    planner->cost.time +=
+        entry.spot && !tv_spot_is_id(entry.spot, entry.column) ? TV_PRICE_INDEX : 0;
     double share_read = entry.documents / MAX(outline->documents, 1);
     planner->cost.time +=
         share_read * (entry.elements * TV_PRICE_MATCH + tv_home_unattached(spot) * TV_PRICE_FETCH);
     double holding = rows * copies_at(spot) / MAX(spot->table->rows, 1);
     pay_to_reach(planner, spot, MIN(entry.documents, holding), rows * needed, 1);
-    planner->cost.time += rows * needed * TV_PRICE_ROW;
+    planner->cost.time += rows * needed * TV_PRICE_NESTED;
     planner->cost.stages += 2;
+    unsigned stages = planner->cost.stages;
     go_on(planner, visit, rows * needed);
+    /* The unattached rows have nothing embedded, so their pipeline looks everything up. */
+    if (spot->parent != NULL) {
+        planner->cost.stages += planner->cost.stages - stages;
+        planner->cost.time += rows * needed * (1 - spot->route->reach) *
+                              count_embedded(planner->access, visit) * TV_PRICE_LOOKUP;
+    }
 }
 
 static double time_of(const Planner *planner)

@@ -19,6 +19,7 @@ typedef struct {
     TvFacts *facts;
     GPtrArray *selects;   /* those seen; a CTE counts once however often it is read */
     GPtrArray *relations; /* the tables, each select's root first */
+    GPtrArray *derived;   /* the selects that stand in a FROM */
     GArray *ties;
     GArray *sieves;
     const TvRelation *placed[TV_MOST_USES];
@@ -150,7 +151,8 @@ static void add_select(Digest *digest, const TvSelect *select)
         if (node->relation->table != NULL)
             g_ptr_array_add(digest->relations, node->relation);
         else
-            add_select(digest, node->relation->select);
+            g_ptr_array_add(digest->derived, node->relation->select);
+        add_select(digest, node->relation->select);
         for (unsigned j = 0; j < node->conditions->len; j++)
             add_tie(digest, node->conditions->pdata[j]);
     }
@@ -218,6 +220,9 @@ static bool place(Digest *digest, const TvRelation *relation, int parent, const 
     use->neighbours |= UINT64_C(1) << parent;
     digest->access->uses[parent].neighbours |= UINT64_C(1) << position;
     bool is_apart = relation->owner != digest->placed[parent]->owner;
+    use->is_derived =
+        is_apart && (g_ptr_array_find(digest->derived, relation->owner, NULL) ||
+                     g_ptr_array_find(digest->derived, digest->placed[parent]->owner, NULL));
     use->is_optional = is_apart || (relation->nullable && !narrowed);
     return narrowed && !is_apart;
 }
@@ -245,9 +250,10 @@ static bool digest_plan(TvAccess *access, const TvPlan *plan, TvFacts *facts)
 {
     g_autoptr(GPtrArray) selects = g_ptr_array_new();
     g_autoptr(GPtrArray) relations = g_ptr_array_new();
+    g_autoptr(GPtrArray) derived = g_ptr_array_new();
     g_autoptr(GArray) ties = g_array_new(FALSE, FALSE, sizeof(Tie));
     g_autoptr(GArray) sieves = g_array_new(FALSE, FALSE, sizeof(Sieve));
-    Digest digest = {facts, selects, relations, ties, sieves, .access = access};
+    Digest digest = {facts, selects, relations, derived, ties, sieves, .access = access};
     add_select(&digest, plan->select);
     if (relations->len > TV_MOST_USES)
         return false;

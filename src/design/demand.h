@@ -12,6 +12,7 @@ typedef struct {
     int parent;          /* a position in the statement's uses, before this one; -1 at a root */
     const TvWay *way;    /* from the parent; NULL at a root, or where no columns are equated */
     bool is_optional;    /* its parent's rows stay without it: an outer join, or a subquery */
+    bool is_derived;     /* a subquery in FROM or WITH stands between it and its parent */
     bool can_start;      /* the tree's rows can be found from this table's */
     GPtrArray *filters;  /* TvFilter * */
     uint64_t neighbours; /* a bit for the parent and for each child */

@@ -1,5 +1,9 @@
 #include "design/moves.h"
 
+/* A table gives up its collection only to a parent that it is plainly a part of. */
+#define LEAST_REACH_AT_HOME 0.9
+enum { MOST_ROWS_AT_HOME = 100 };
+
 static void add_move(GArray *moves, TvMove move)
 {
     g_array_append_val(moves, move);
@@ -10,8 +14,8 @@ static void list_for_spot(const TvSpot *spot, GHashTable *joins, GArray *moves)
     add_move(moves, (TvMove){TV_MOVE_CUT, .route = spot->route});
     for (unsigned i = 0; i < spot->table->ways->len; i++) {
         const TvWay *way = spot->table->ways->pdata[i];
-        if (!g_hash_table_contains(joins, way) || tv_spot_obstacle(spot, way) != NULL ||
-            tv_spot_child(spot, way) != NULL)
+        if (!g_hash_table_contains(joins, way) || way->back == spot->way ||
+            tv_spot_obstacle(spot, way) != NULL || tv_spot_child(spot, way) != NULL)
             continue;
         add_move(moves, (TvMove){TV_MOVE_COPY, .route = spot->route, .way = way});
         if (!spot->repeats && !tv_way_is_array(way->back))
@@ -138,7 +142,9 @@ static void cut(TvSketch *sketch, const TvSpot *spot, TvChange *change)
 static bool needs_collection(const TvSketch *sketch, const TvFactsTable *table)
 {
     const TvSpot *home = sketch->homes[table->number];
-    return table->is_migrated && (home == NULL || home->repeats);
+    return table->is_migrated &&
+           (home == NULL || home->repeats || home->route->reach < LEAST_REACH_AT_HOME ||
+            home->route->copies > MOST_ROWS_AT_HOME * MAX(home->outline->documents, 1));
 }
 
 static void mend_homes_in(TvSketch *sketch, const GPtrArray *outlines, TvChange *change)

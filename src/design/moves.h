@@ -31,10 +31,10 @@ typedef struct {
 /* An array of TvMove. `joins` holds each TvWay that the workload follows, in both directions. */
 GArray *tv_moves_list(const TvSketch *sketch, const GArray *demand, GHashTable *joins,
                       bool with_mirrors);
-/* Returns whether the sketch changed. Every table keeps a home in which no row is repeated.
+/* Returns whether the sketch changed. Every table keeps a home that needs no mending.
  * `change` is empty before, and is emptied by one of the next two. */
 bool tv_move_make(TvSketch *sketch, const TvMove *move, TvChange *change);
 void tv_change_keep(TvChange *change);
 void tv_change_undo(TvChange *change, TvSketch *sketch);
-/* Gives a collection to each table whose home repeats rows. */
+/* Gives a collection to each table whose home repeats rows, lacks many or is crowded. */
 void tv_sketch_mend_homes(TvSketch *sketch);

@@ -1,21 +1,24 @@
-/* What MongoDB spends on each kind of work, in microseconds, with the data in its cache. Only
- * their ratios steer the design. */
+/* What MongoDB spends on each kind of work, in microseconds. The reads were timed on MongoDB 8 with
+ * the data in its cache; the writes are judged. Only their ratios steer the design. */
 #pragma once
 
-#define TV_PRICE_STATEMENT 300.0
-#define TV_PRICE_STAGE 20.0
+#define TV_PRICE_STATEMENT 200.0
+#define TV_PRICE_STAGE 8.0
+#define TV_PRICE_INDEX 20.0 /* choosing and opening an index other than that of _id */
 
-#define TV_PRICE_SCAN 0.35        /* a document that a collection scan looks at */
+#define TV_PRICE_SCAN 0.22        /* a document that a collection scan looks at */
 #define TV_PRICE_FETCH 1.5        /* a document that an index leads to */
 #define TV_PRICE_READ_BYTE 0.0001 /* of either */
 #define TV_PRICE_MATCH 0.08       /* an element of an array that a filter looks at */
-#define TV_PRICE_PIPE_BYTE 0.001  /* of a document that goes on into the pipeline */
+#define TV_PRICE_PIPE_BYTE 0.0005 /* of a document that goes on into the pipeline */
 
-#define TV_PRICE_ROW 1.0     /* a row that is unwound, and carried through the stages */
-#define TV_PRICE_NESTED 0.3  /* a row that stays where it is in its document */
-#define TV_PRICE_GROUP 3.0   /* a row in a $group that drops copies or turns a tree round */
-#define TV_PRICE_LOOKUP 40.0 /* one row's $lookup, before what it reads */
-#define TV_PRICE_UNION 100.0 /* reading a table's unattached rows too */
+#define TV_PRICE_ROW 0.6    /* a row that is unwound */
+#define TV_PRICE_NESTED 0.1 /* a row that stays where it is in its document */
+#define TV_PRICE_GROUP 5.0  /* a row in a $group that drops copies or turns a tree round */
 
-#define TV_PRICE_WRITE 100.0     /* a document that is written */
-#define TV_PRICE_WRITE_BYTE 0.01 /* of it, since it is written whole */
+#define TV_PRICE_LOOKUP 12.0       /* one row's $lookup on a field, before what it reads */
+#define TV_PRICE_SUB_PIPELINE 35.0 /* more, where it filters or unwinds what it finds */
+#define TV_PRICE_UNION 50.0        /* reading a table's unattached rows too */
+
+#define TV_PRICE_WRITE 50.0       /* a document that is written */
+#define TV_PRICE_WRITE_BYTE 0.005 /* of it, since it is written whole */

@@ -130,7 +130,11 @@ GStrv tv_reasons_for_lookups(const TvReasons *reasons, double spare)
     for (unsigned i = 0; i < reasons->lookups->len; i++) {
         const Lookup *lookup = &g_array_index(reasons->lookups, Lookup, i);
         GString *line = g_string_new(NULL);
-        g_string_printf(line, "%s from %s, in ", lookup->way->to->name, lookup->from->table->name);
+        const TvSpot *from = lookup->from;
+        g_string_printf(line, "%s from %s", lookup->way->to->name, tv_spot_name(from));
+        if (from->parent != NULL)
+            g_string_append_printf(line, " in %s", tv_spot_name(from->outline->root));
+        g_string_append(line, ", for ");
         append_names(line, lookup->queries);
         g_autofree char *why = why_apart(reasons->card, lookup, spare);
         g_string_append_printf(line, ": %s", why);

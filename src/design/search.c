@@ -13,6 +13,8 @@ enum { MOST_WORK = 12000000, MOST_WORK_FOR_RESTARTS = 2000000, MOST_PASSES = 8, 
 #define LEAST_GAIN 1e-9
 /* A second collection for one query, against a `paths` of 1. */
 #define EXTRA_COLLECTION 0.05
+/* Against the total, so that quick statements are not neglected beside one slow one. */
+#define TYPICAL_STATEMENT 0.25
 
 /* What one more flat size of storage must gain: a share of the cost, or of a perfect score. */
 static const double storage_prices[][PRICES] = {
@@ -20,9 +22,15 @@ static const double storage_prices[][PRICES] = {
     [TV_OBJECTIVE_PATHS] = {0.2, 0.03, 0.005, 0.00001},
 };
 
+/* The workload's total, and the mean logarithm of its statements' own times. */
+typedef struct {
+    double total;
+    double typical;
+} Loss;
+
 typedef struct {
     unsigned statement;
-    double loss;
+    Loss loss;
 } Revision;
 
 typedef struct {
@@ -36,8 +44,8 @@ typedef struct {
 
     TvSketch *sketch;
     double price;
-    double *losses; /* for each statement, weighted */
-    double loss;
+    Loss *losses; /* for each statement, weighted */
+    Loss loss;
 
     /* Of the move that is being tried. */
     TvChange change;
@@ -45,34 +53,37 @@ typedef struct {
     bool *is_stale;
 } Search;
 
-static double loss_of(Search *search, const TvSketch *sketch, unsigned statement)
+static Loss loss_of(Search *search, const TvSketch *sketch, unsigned statement)
 {
     const TvAccess *access = &g_array_index(search->demand, TvAccess, statement);
     double weight = access->query->weight / search->total_weight;
     search->work += access->use_count + 1;
-    if (search->goal.objective == TV_OBJECTIVE_COST)
-        return weight * tv_cost(sketch, access, NULL).time;
+    if (search->goal.objective == TV_OBJECTIVE_COST) {
+        double time = tv_cost(sketch, access, NULL).time;
+        return (Loss){weight * time, weight * log1p(time)};
+    }
     if (access->written != NULL)
-        return 0;
+        return (Loss){0};
     search->work += access->use_count;
     TvMetrics metrics = tv_metrics(sketch, access, search->goal.weights);
-    return weight * (EXTRA_COLLECTION * metrics.req_colls - metrics.paths);
+    return (Loss){weight * (EXTRA_COLLECTION * metrics.req_colls - metrics.paths)};
 }
 
-static double total_loss(Search *search, const TvSketch *sketch, double *losses)
+static Loss total_loss(Search *search, const TvSketch *sketch)
 {
-    double total = 0;
+    Loss sum = {0};
     for (unsigned i = 0; i < search->demand->len; i++) {
-        losses[i] = loss_of(search, sketch, i);
-        total += losses[i];
+        search->losses[i] = loss_of(search, sketch, i);
+        sum.total += search->losses[i].total;
+        sum.typical += search->losses[i].typical;
     }
-    return total;
+    return sum;
 }
 
-static double value_of(const Search *search, double loss, double bytes)
+static double value_of(const Search *search, Loss loss, double bytes)
 {
-    return (search->goal.objective == TV_OBJECTIVE_COST ? log1p(loss) : loss) +
-           search->price * bytes / search->flat_bytes;
+    return (search->goal.objective == TV_OBJECTIVE_COST ? log1p(loss.total) : loss.total) +
+           TYPICAL_STATEMENT * loss.typical + search->price * bytes / search->flat_bytes;
 }
 
 static bool fits(const Search *search, const TvSketch *sketch)
@@ -105,16 +116,17 @@ static void mark_stale(Search *search, const GPtrArray *outlines)
     }
 }
 
-static double revise(Search *search)
+static Loss revise(Search *search)
 {
     g_array_set_size(search->revisions, 0);
     mark_stale(search, search->change.removed);
     mark_stale(search, search->change.added);
-    double loss = search->loss;
+    Loss loss = search->loss;
     for (unsigned i = 0; i < search->revisions->len; i++) {
         Revision *revision = &g_array_index(search->revisions, Revision, i);
         revision->loss = loss_of(search, search->sketch, revision->statement);
-        loss += revision->loss - search->losses[revision->statement];
+        loss.total += revision->loss.total - search->losses[revision->statement].total;
+        loss.typical += revision->loss.typical - search->losses[revision->statement].typical;
         search->is_stale[revision->statement] = false;
     }
     return loss;
@@ -127,7 +139,7 @@ static bool try_move(Search *search, TvMove *move, double enough)
     bool possible = search->work < MOST_WORK &&
                     tv_move_make(search->sketch, move, &search->change) &&
                     fits(search, search->sketch);
-    double loss = possible ? revise(search) : 0;
+    Loss loss = possible ? revise(search) : search->loss;
     move->gain = possible ? before - value_of(search, loss, search->sketch->bytes) : -INFINITY;
     if (move->gain <= enough) {
         tv_change_undo(&search->change, search->sketch);
@@ -181,10 +193,11 @@ typedef struct {
 static void offer(Search *search, const TvSketch *sketch, Champion *champion)
 {
     g_autoptr(TvSketch) copy = tv_sketch_copy(sketch);
-    double loss = total_loss(search, copy, search->losses);
+    Loss loss = total_loss(search, copy);
     search->price = storage_prices[search->goal.objective][PRICES - 1];
     double value = value_of(search, loss, copy->bytes);
-    if (!fits(search, copy) || loss > champion->most_loss || value > champion->value - LEAST_GAIN)
+    if (!fits(search, copy) || loss.total > champion->most_loss ||
+        value > champion->value - LEAST_GAIN)
         return;
     g_clear_pointer(&champion->sketch, tv_sketch_free);
     champion->sketch = g_steal_pointer(&copy);
@@ -196,7 +209,7 @@ static void descend(Search *search, const TvSketch *start, TvMove *push, unsigne
 {
     g_autoptr(TvSketch) sketch = search->sketch = tv_sketch_copy(start);
     tv_sketch_mend_homes(sketch);
-    search->loss = total_loss(search, sketch, search->losses);
+    search->loss = total_loss(search, sketch);
     if (push != NULL && !try_move(search, push, -G_MAXDOUBLE))
         return;
     for (unsigned i = first_price; i < PRICES; i++) {
@@ -236,7 +249,7 @@ static TvSketch *run(Search *search, const GPtrArray *rivals)
 {
     Champion champion = {NULL, INFINITY, INFINITY};
     for (unsigned i = 0; i < rivals->len; i++) {
-        double loss = total_loss(search, rivals->pdata[i], search->losses);
+        double loss = total_loss(search, rivals->pdata[i]).total;
         if (fits(search, rivals->pdata[i]))
             champion.most_loss = MIN(champion.most_loss, loss);
     }
@@ -260,7 +273,7 @@ TvSketch *tv_search(const GPtrArray *rivals, const GArray *demand, TvGoal goal)
     g_autoptr(GPtrArray) removed = g_ptr_array_new();
     g_autoptr(GPtrArray) added = g_ptr_array_new();
     g_autoptr(GArray) revisions = g_array_new(FALSE, FALSE, sizeof(Revision));
-    g_autofree double *losses = g_new0(double, demand->len);
+    g_autofree Loss *losses = g_new0(Loss, demand->len);
     g_autofree bool *is_stale = g_new0(bool, demand->len);
     Search search = {.demand = demand,
                      .goal = goal,

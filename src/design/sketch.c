@@ -137,8 +137,7 @@ const char *tv_spot_obstacle(const TvSpot *parent, const TvWay *way)
     if (!way->can_embed)
         return way->is_implied ? "the join cannot be declared as a link"
                                : "a key that should be unique is repeated";
-    if (parent->way == way->back)
-        return "the join leads back the way it came";
+
     if (parent->depth >= TV_MOST_DESIGNED_DEPTH ||
         parent->outline->spots->len >= TV_MOST_DESIGNED_SPOTS)
         return "the tree is too large";

@@ -34,23 +34,23 @@ static const uint64_t tv_powers_of_ten[20] = {
     10000000000000000000U,
 };
 
-/* `number`, below 100,000,000, as eight characters: halved three times, all lanes at once. */
+/* "0000" to "9999", filled before `main`. */
+extern uint32_t tv_four_digits[10000] __attribute__((visibility("hidden")));
+
+/* `number`, below 100,000,000, as eight characters. */
 static inline uint64_t tv_digits_eight(uint32_t number)
 {
-    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
-    uint64_t twos = (fours - hundreds * 100) << 16 | hundreds;
-    uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
-    return ((twos - tens * 10) << 8 | tens) | TV_EIGHT_ZEROS;
+    return tv_four_digits[number / 10000] | (uint64_t)tv_four_digits[number % 10000] << 32;
 }
 
 static inline char *tv_digits_short(char *out, uint32_t number)
 {
-    uint64_t digits = tv_digits_eight(number);
-    unsigned zero_bits = (unsigned)__builtin_ctzll((digits ^ TV_EIGHT_ZEROS) | 1ULL << 56) & ~7U;
-    digits >>= zero_bits;
+    /* The count does not wait for the digits, so neither does whatever is written next. */
+    unsigned at_least = (32 - (unsigned)__builtin_clz(number | 1)) * 1233 >> 12;
+    unsigned count = at_least + ((number | 1) >= tv_powers_of_ten[at_least]);
+    uint64_t digits = tv_digits_eight(number) >> (64 - 8 * count);
     memcpy(out, &digits, sizeof digits);
-    return out + 8 - zero_bits / 8;
+    return out + count;
 }
 
 static inline char *tv_digits_padded(char *out, uint32_t number)

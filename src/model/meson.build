@@ -1,5 +1,6 @@
 sources += files(
   'catalog.c',
+  'digits.c',
   'identity.c',
   'key.c',
   'key_table.c',

@@ -118,6 +118,8 @@ static bool bind_leaf(TvBinder *binder, TvRelation *relation)
     if (relation->cte != NULL)
         return bind_cte_use(binder, relation);
     relation->table = find_table(binder, relation->name);
+    if (relation->table != NULL && !tv_table_check_readable(relation->table, binder->error))
+        return false;
     return relation->table ? tv_bind_relation(binder, relation, NULL)
                            : tv_error_locate(binder->error, relation->at);
 }

@@ -69,6 +69,7 @@ def test_a_broken_file_stops_only_the_run_that_needs_it(transvase, name, content
         transvase.project(sources={"s": "in"}, schemas={"s": [tree]}, migrate={"rest": "drop"})
         result = transvase("migrate", "--to", "out", "--replace", status=status)
         assert status == 0 or f"{name}:" in result.stderr
+    assert f"{name}:" in transvase.error("sql", "SELECT * FROM bad")
 
 
 def test_links_alone_nest_a_folder(transvase):

@@ -25,7 +25,8 @@ def make_tables(path: Path, count: int, rows: int, chance: random.Random) -> Lin
                               for _ in range(chance.randint(1, 3))})
             links += [(table, parent) for parent in parents]
             columns = "".join(f", p{parent} INTEGER REFERENCES t{parent}" for parent in parents)
-            database.execute(f"CREATE TABLE t{table} (id INTEGER PRIMARY KEY, name TEXT, n INTEGER{columns})")
+            database.execute(
+                f"CREATE TABLE t{table} (id INTEGER PRIMARY KEY, name TEXT, n INTEGER{columns})")
             database.executemany(
                 f"INSERT INTO t{table} VALUES (?, ?, ?{', ?' * len(parents)})",
                 ((row, f"name {row}", chance.randrange(1000),
@@ -39,7 +40,8 @@ def make_query(links: Links, chance: random.Random) -> str:
         return f"UPDATE t{tables[0]} SET n = ? WHERE id = ?"
     sql = f"SELECT * FROM t{tables[0]}"
     for _ in range(chance.randint(0, 5)):
-        child, parent = chance.choice([link for link in links if (link[0] in tables) != (link[1] in tables)])
+        child, parent = chance.choice([link for link in links
+                                       if (link[0] in tables) != (link[1] in tables)])
         tables.append(parent if child in tables else child)
         sql += f" JOIN t{tables[-1]} ON t{child}.p{parent} = t{parent}.id"
     return f"{sql} WHERE t{chance.choice(tables)}.{chance.choice(['id = ?', 'n < 20', 'name = ?'])}"
@@ -64,7 +66,8 @@ def time_many_tables(scratch: Path, options: argparse.Namespace) -> None:
 
 def check_sizes(scratch: Path, orders: int) -> None:
     cases = json.loads((ROOT / "tests/cases/metrics.json").read_text())
-    (scratch / "shop.sql").write_text("\n".join(cases["experiments"]["table_8_2"]["queries"].values()))
+    (scratch / "shop.sql").write_text(
+        "\n".join(cases["experiments"]["table_8_2"]["queries"].values()))
     source = shop.csv_folder(orders)
     workload: list[str | Path] = ["--workload", scratch / "shop.sql"]
     for name, schema in result_of("design", source, *workload)["schemas"].items():
@@ -79,7 +82,7 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="bench/run design", description=__doc__)
     parser.add_argument("--tables", type=int, default=200)
     parser.add_argument("--queries", type=int, default=500)
-    parser.add_argument("--orders", type=int, default=30000, help="the DVD shop's size, for the sizes")
+    parser.add_argument("--orders", type=int, default=30000, help="in the DVD shop")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args(arguments)
     with ram_folder() as scratch:

@@ -30,6 +30,10 @@ static void append_spot(GString *text, const TvSpot *spot)
 
 static void append_sizes(GString *text, const TvOutline *outline)
 {
+    if (outline->documents == 0) {
+        g_string_append(text, "  empty");
+        return;
+    }
     g_autofree char *count = tv_text_count((uint64_t)(outline->documents + 0.5));
     g_autofree char *mean = size_text(outline->root->bytes / MAX(outline->documents, 1));
     g_autofree char *largest = size_text(outline->largest);

@@ -27,5 +27,6 @@ def project(transvase, name, orders=0, **sections):
 
 def shapes(trees):
     """Trees as sorted text, such as "orders(customers, orderlines)"."""
-    return sorted(tree["table"] + (f"({', '.join(shapes(tree['embed']))})" if "embed" in tree else "")
+    return sorted(tree["table"]
+                  + (f"({', '.join(shapes(tree['embed']))})" if "embed" in tree else "")
                   for tree in trees)

@@ -37,7 +37,8 @@ def test_the_published_rules_give_the_thesis_schemas(transvase, orders, flags):
 
 def test_the_search_beats_the_thesis_best(transvase):
     dvd.project(transvase, "table_8_2", 300)
-    result = transvase.json("design", "--objective", "paths", "--max-growth", "20", "--save", "best")
+    result = transvase.json("design", "--objective", "paths", "--max-growth", "20",
+                            "--save", "best")
     ours = result["schemas"]["workload"]
     assert result["best"] == "workload"
     assert (ours["score"]["paths"], ours["score"]["req_colls"]) == (1, 1)
@@ -84,7 +85,8 @@ def test_a_parent_that_would_be_too_large_is_not_embedded(transvase, children):
         CREATE TABLE album (id INTEGER PRIMARY KEY);
         CREATE TABLE photo (id INTEGER PRIMARY KEY, album INTEGER REFERENCES album, image BLOB);
         CREATE TEMP TABLE n AS
-            WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900) SELECT i FROM n;
+            WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900)
+            SELECT i FROM n;
         INSERT INTO album SELECT i FROM n; INSERT INTO photo {children};""")
     transvase.write("app.sql", "SELECT * FROM album JOIN photo ON photo.album = album.id")
     schemas = transvase.json("design", "shop.db", "--workload", "app.sql", "--objective", "paths")

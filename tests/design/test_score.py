@@ -94,7 +94,8 @@ def test_bad_statements_are_reported_with_their_lines(transvase):
     result = score(transvase, "\ufeffSELECT * FROM orders;\r\nSELEC 1;\r\nSELECT * FROM odrers;\r\n"
                               "-- weight: much\r\nSELECT * FROM lines;\r\n"
                               "-- params: 1, 2\r\nSELECT * FROM lines WHERE id = ?;\r\n"
-                              "-- dialect: mysql\r\nSELECT * FROM lines WHERE item = \"it\\\"s\" # ;\r\n")
+                              "-- dialect: mysql\r\n"
+                              "SELECT * FROM lines WHERE item = \"it\\\"s\" # ;\r\n")
     assert list(result["queries"]) == ["q1", "q6"]
     assert [(left["name"], left["place"].split(":")[1]) for left in result["left_out"]] == [
         ("q2", "2"), ("q3", "3"), ("q4", "5"), ("q5", "7")]
@@ -102,10 +103,12 @@ def test_bad_statements_are_reported_with_their_lines(transvase):
 
 
 def test_a_pg_stat_statements_export(transvase):
-    result = score(transvase, 'userid,calls,query,rows\r\n10,90,"SELECT *\nFROM ""orders"" WHERE id = $1",1\r\n'
+    result = score(transvase, 'userid,calls,query,rows\r\n'
+                              '10,90,"SELECT *\nFROM ""orders"" WHERE id = $1",1\r\n'
                               '10,7,COMMIT,0\r\n10,3,"SELECT a, b FROM gone",0\r\n'
                               "10,10,SELECT item::text FROM lines,5\r\n", file="top.csv")
-    assert {name: query["weight"] for name, query in result["queries"].items()} == {"q1": 90, "q3": 10}
+    assert {name: query["weight"] for name, query in result["queries"].items()} == {
+        "q1": 90, "q3": 10}
     assert result["left_out"][0]["place"].startswith("top.csv:5")
 
 

@@ -9,7 +9,8 @@ JOIN InvoiceLine l ON l.InvoiceId = i.InvoiceId JOIN Track t ON t.TrackId = l.Tr
 WHERE i.InvoiceId = ?;
 -- name: album
 -- weight: 30
-SELECT * FROM Album JOIN Artist USING (ArtistId) JOIN Track USING (AlbumId) WHERE Album.Title = :title;
+SELECT * FROM Album JOIN Artist USING (ArtistId) JOIN Track USING (AlbumId)
+WHERE Album.Title = :title;
 -- name: playlist
 -- weight: 5
 SELECT t.Name FROM Playlist p, PlaylistTrack pt, Track t
@@ -59,8 +60,10 @@ JOIN Products p ON p.ProductID = d.ProductID WHERE o.CustomerID = 'ALFKI';
 SELECT c.CategoryName, sum(d.Quantity) FROM `Order Details` d JOIN Products p USING (ProductID)
 JOIN Categories c USING (CategoryID) GROUP BY 1;
 -- weight: 5
-SELECT e.LastName, t.TerritoryDescription FROM Employees e JOIN EmployeeTerritories USING (EmployeeID)
+SELECT e.LastName, t.TerritoryDescription FROM Employees e
+JOIN EmployeeTerritories USING (EmployeeID)
 JOIN Territories t USING (TerritoryID);
-SELECT CompanyName FROM Customers WHERE CustomerID IN (SELECT CustomerID FROM Orders WHERE Freight > 500)
+SELECT CompanyName FROM Customers
+WHERE CustomerID IN (SELECT CustomerID FROM Orders WHERE Freight > 500)
 UNION SELECT CompanyName FROM Suppliers WHERE Country = 'Japan';
 """

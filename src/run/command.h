@@ -78,4 +78,5 @@ extern const TvCommand tv_design_command;
 extern const TvCommand tv_score_command;
 extern const TvCommand tv_migrate_command;
 extern const TvCommand tv_verify_command;
+extern const TvCommand tv_warehouse_command;
 extern const TvCommand tv_sql_command;

@@ -7,6 +7,7 @@ const TvCommand *const tv_commands[] = {
     &tv_inspect_command,
     &tv_init_command,
     &tv_sql_command,
+    &tv_warehouse_command,
     &tv_design_command,
     &tv_score_command,
     &tv_help_command,

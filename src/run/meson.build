@@ -23,5 +23,9 @@ sources += files(
   'session.c',
   'study.c',
   'verify.c',
+  'warehouse.c',
   'warehouse_feeds.c',
+  'warehouse_load.c',
+  'warehouse_quarantine.c',
+  'warehouse_status.c',
 )

@@ -160,3 +160,19 @@ def test_migrate_builds_the_indexes(transvase, mongo):
 def test_bad_options(transvase, flags, message):
     dvd.project(transvase, "table_8_2")
     assert message in transvase.error("design", *flags)
+
+
+@pytest.mark.parametrize("kind, parameter", [("postgres", "$1"), ("mysql", "?")])
+def test_a_server_as_the_source(transvase, request, kind, parameter):
+    database = request.getfixturevalue(kind)
+    database.execute("CREATE TABLE shops (id int PRIMARY KEY, town text)")
+    database.execute("CREATE TABLE sales (id int PRIMARY KEY, shop int, amount decimal(8, 2))")
+    database.execute("INSERT INTO shops VALUES " + ", ".join(f"({i}, 't{i}')" for i in range(50)))
+    database.execute("INSERT INTO sales VALUES "
+                     + ", ".join(f"({i}, {i % 50}, {i}.5)" for i in range(200)))
+    transvase.write("app.sql", "SELECT * FROM shops JOIN sales ON shop = shops.id "
+                               f"WHERE town = {parameter}")
+    best = transvase.json("design", database.url, "--workload", "app.sql")["schemas"]["workload"]
+    assert dvd.shapes(best["trees"]) == ["shops(sales)"]
+    assert best["collections"]["shops"]["indexes"] == ["town"]
+    check_migration(transvase, best, "workload", database.url, "out", "--workload", "app.sql")

@@ -12,6 +12,7 @@ subdir('profile')
 subdir('nest')
 subdir('verify')
 subdir('warehouse')
+subdir('curate')
 subdir('transform')
 
 # Row 3

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bool tv_file_write_at(int file, const void *bytes, size_t size, uint64_t offset, const char *name,
@@ -41,4 +42,12 @@ int tv_file_temporary(GError **error)
     else
         unlink(path);
     return file;
+}
+
+bool tv_file_is_same(const char *left, const char *right)
+{
+    struct stat one;
+    struct stat other;
+    return stat(left, &one) == 0 && stat(right, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
 }

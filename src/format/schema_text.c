@@ -89,7 +89,7 @@ TvSchema *tv_schema_from_json(const char *name, const json_t *trees, const char 
     return tv_schema_from_yaml(name, nodes, error);
 }
 
-static json_t *words_to_json(const GArray *words)
+json_t *tv_words_to_json(const GArray *words)
 {
     json_t *list = json_array();
     for (unsigned i = 0; i < words->len; i++)
@@ -112,7 +112,7 @@ static json_t *indexes_to_json(const GArray *indexes)
     json_t *list = json_array();
     for (unsigned i = 0; i < indexes->len; i++) {
         const TvIndexSpec *index = &g_array_index(indexes, TvIndexSpec, i);
-        json_t *columns = words_to_json(index->columns);
+        json_t *columns = tv_words_to_json(index->columns);
         json_array_append_new(
             list, index->unique ? json_pack("{sosb}", "columns", columns, "unique", 1) : columns);
     }
@@ -141,12 +141,12 @@ json_t *tv_tree_to_json(const TvTree *tree)
     set_unless_empty(map, "through", tv_json_text(tree->through.text));
     set_unless_empty(map, "value", tv_json_text(tree->value.text));
     set_unless_empty(map, "as", tv_json_text(tree->as.text));
-    set_unless_empty(map, "via", words_to_json(tree->via));
+    set_unless_empty(map, "via", tv_words_to_json(tree->via));
     set_unless_empty(map, "where", tv_json_text(tree->where.text));
-    set_unless_empty(map, "order_by", words_to_json(tree->order_by));
+    set_unless_empty(map, "order_by", tv_words_to_json(tree->order_by));
     set_unless_empty(map, "fields", pairs_to_json(tree->fields));
     set_unless_empty(map, "rename", pairs_to_json(tree->rename));
-    set_unless_empty(map, "exclude", words_to_json(tree->exclude));
+    set_unless_empty(map, "exclude", tv_words_to_json(tree->exclude));
     set_unless_empty(map, "indexes", indexes_to_json(tree->indexes));
     set_unless_empty(map, "embed", trees_to_json(tree->embed));
     return map;

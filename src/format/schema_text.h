@@ -12,3 +12,5 @@ json_t *tv_tree_to_json(const TvTree *tree);
 json_t *tv_schema_to_json(const TvSchema *schema);
 /* Whole lines, each `indent` spaces in. The caller frees them. */
 char *tv_schema_to_yaml(const TvSchema *schema, unsigned indent);
+/* A list of the texts of `words` (TvWord). */
+json_t *tv_words_to_json(const GArray *words);

@@ -43,3 +43,16 @@ void tv_result_clear(TvResult *result)
     g_clear_pointer(&result->rows, tv_stream_free);
     g_clear_pointer(&result->shape, tv_table_free);
 }
+
+bool tv_result_first_value(TvResult *result, TvArena *arena, TvValue *value, GError **error)
+{
+    *value = tv_null();
+    TvBatch batch = {0};
+    for (bool is_first = true; tv_stream_next(result->rows, &batch, error); is_first = false) {
+        if (batch.rows == 0)
+            return true;
+        if (is_first)
+            *value = tv_value_copy(batch.values[0], arena);
+    }
+    return false;
+}

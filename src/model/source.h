@@ -38,6 +38,10 @@ typedef struct {
      * as the dialect writes them ($1 or ?). */
     bool (*query)(TvSource *source, const char *sql, const TvValue *parameters, size_t count,
                   TvResult *result, GError **error);
+    /* Where columns have collations: replaces a `value` of `column`, which no row need hold, with
+     * the join key that a scan with `compare_as` would give. As worker 0. Otherwise NULL. */
+    bool (*join_key)(TvSource *source, const TvColumn *column, const TvColumn *compare_as,
+                     TvValue *value, TvArena *arena, GError **error);
     /* Where types are guessed from a sample, a scan that meets a miss calls this itself and fails
      * with TV_ERROR_RESTART. It reads `table` whole and makes its types final. Otherwise NULL. */
     bool (*settle_types)(TvSource *source, TvTable *table, GError **error);
@@ -70,5 +74,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvSource, tv_source_free)
 /* For readers that cannot start again: afterwards no scan of `table` asks for a restart. */
 bool tv_table_settle_types(TvTable *table, GError **error);
 
+/* Reads all the rows. `value` is their first, in `arena`, or NULL where there is none. */
+bool tv_result_first_value(TvResult *result, TvArena *arena, TvValue *value, GError **error);
 void tv_result_clear(TvResult *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvResult, tv_result_clear)

@@ -1,5 +1,6 @@
 sources += files(
   'design_edit.c',
+  'curation_spec.c',
   'edit.c',
   'project.c',
   'source_spec.c',

@@ -80,3 +80,4 @@ extern const TvCommand tv_migrate_command;
 extern const TvCommand tv_verify_command;
 extern const TvCommand tv_warehouse_command;
 extern const TvCommand tv_sql_command;
+extern const TvCommand tv_curate_command;

@@ -10,6 +10,7 @@ const TvCommand *const tv_commands[] = {
     &tv_warehouse_command,
     &tv_design_command,
     &tv_score_command,
+    &tv_curate_command,
     &tv_help_command,
     /* The end. */
     NULL,
@@ -39,6 +40,9 @@ const TvOption tv_source_options[] = {
     {"type", "COLUMN=TYPE", "set a column's type: orders.placed=date", .repeats = true},
     {"no-link", "VALUE", "a value that means \"no parent\", such as 0", .repeats = true},
     {"no-lock", NULL, "do not lock tables that have no snapshot (MyISAM)"},
+    {"log", "PLACE", "the log of corrections (default: the project's)"},
+    {"user", "NAME", "who corrects, or asks (default: $TRANSVASE_USER, or the login)"},
+    {"policy", "NAME", "how conflicting corrections are settled, such as vote"},
     {"separator", "CHAR", "CSV: what stands between fields"},
     {"encoding", "NAME", "CSV: the encoding, if not UTF-8, such as windows-1252"},
     {"decimal", "CHAR", "CSV: the decimal mark, \".\" or \",\""},

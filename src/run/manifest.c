@@ -3,14 +3,7 @@
 
 #include "config.h"
 #include "format/schema_text.h"
-
-static json_t *words_json(const GArray *words)
-{
-    json_t *list = json_array();
-    for (unsigned i = 0; i < words->len; i++)
-        json_array_append_new(list, tv_json_text(g_array_index(words, TvWord, i).text));
-    return list;
-}
+#include "run/corrected.h"
 
 static json_t *pairs_json(const GArray *pairs)
 {
@@ -26,7 +19,7 @@ static json_t *pairs_json(const GArray *pairs)
 static json_t *named_columns_json(const TvNamedColumns *named)
 {
     return json_pack("{soso}", "table", tv_json_text(named->table.text), "columns",
-                     words_json(named->columns));
+                     tv_words_to_json(named->columns));
 }
 
 static json_t *source_json(const TvProjectSource *source)
@@ -43,7 +36,7 @@ static json_t *source_json(const TvProjectSource *source)
     }
     return json_pack("{so so so so so so}", "name", tv_json_text(source->name), "keys", keys,
                      "links", links, "types", pairs_json(source->types), "no_link",
-                     words_json(source->no_link), "csv", pairs_json(source->csv));
+                     tv_words_to_json(source->no_link), "csv", pairs_json(source->csv));
 }
 
 static json_t *column_names_json(const TvTable *table, TvColumns columns)
@@ -173,9 +166,10 @@ json_t *tv_manifest_new(const TvSession *session, const TvLayout *layout,
     for (unsigned i = 0; i < counts->tables->len; i++)
         json_array_append_new(tables,
                               table_json(layout, &g_array_index(counts->tables, TvTableCount, i)));
-    return json_pack("{si ss ss so so so so so so}", "version", TV_MANIFEST_VERSION, "written_by",
-                     "transvase " TV_VERSION, "format", tv_format_name(layout->format), "schema",
-                     tv_json_text(layout->schema->name), "trees", tv_schema_to_json(layout->schema),
-                     "options", options_json(options), "sources", sources, "tables", tables,
-                     "collections", collections_json(layout, counts));
+    return json_pack(
+        "{si ss ss so so so so so so so*}", "version", TV_MANIFEST_VERSION, "written_by",
+        "transvase " TV_VERSION, "format", tv_format_name(layout->format), "schema",
+        tv_json_text(layout->schema->name), "trees", tv_schema_to_json(layout->schema), "options",
+        options_json(options), "sources", sources, "tables", tables, "collections",
+        collections_json(layout, counts), "corrections", tv_session_record_corrections(session));
 }

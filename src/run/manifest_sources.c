@@ -1,4 +1,5 @@
 /* Opening sources as the migration that wrote a manifest did. */
+#include "run/corrected.h"
 #include "run/manifest_read.h"
 
 bool tv_manifest_damaged(GError **error)
@@ -107,5 +108,7 @@ bool tv_manifest_open_sources(const json_t *manifest, TvSession *session, GError
         }
         restore_source(source, recorded);
     }
-    return tv_session_open(session, NULL, error);
+    return tv_session_recall_corrections(session, json_object_get(manifest, "corrections"),
+                                         error) &&
+           tv_session_open(session, NULL, error);
 }

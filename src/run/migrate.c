@@ -1,4 +1,5 @@
 /* transvase migrate: choose a schema, nest into a staging area, perhaps verify it, and swap. */
+#include "base/file.h"
 #include "base/text.h"
 #include "connect/target.h"
 #include "format/json_schema.h"
@@ -7,8 +8,6 @@
 #include "run/migrate_report.h"
 #include "sql/derive.h"
 #include "verify/verify.h"
-
-#include <sys/stat.h>
 
 typedef struct {
     const TvCall *call;
@@ -77,14 +76,6 @@ static bool read_options(Migration *migration, const TvMigrateSection *section, 
     return true;
 }
 
-static bool is_same_file(const char *left, const char *right)
-{
-    struct stat one;
-    struct stat other;
-    return stat(left, &one) == 0 && stat(right, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
 /* The documents would become tables of the source, and with --replace take its files' places. */
 static bool check_apart(const TvPlace *target, const TvProject *project, GError **error)
 {
@@ -97,7 +88,7 @@ static bool check_apart(const TvPlace *target, const TvProject *project, GError 
         g_autofree char *folder = g_str_has_suffix(place->text, ".jsonl")
                                       ? g_path_get_dirname(place->text)
                                       : g_strdup(place->text);
-        if (place->kind == TV_PLACE_FILES && is_same_file(folder, target->text)) {
+        if (place->kind == TV_PLACE_FILES && tv_file_is_same(folder, target->text)) {
             tv_fail(error, TV_ERROR_INPUT, "the target \"%s\" is the source's own folder",
                     target->shown);
             return tv_error_hint(error, "migrate to another folder");

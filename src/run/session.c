@@ -3,6 +3,7 @@
 #include "connect/registry.h"
 #include "profile/infer.h"
 #include "project/source_spec.h"
+#include "run/corrected.h"
 #include "run/declarations.h"
 
 /* Each restart settles a table's types or refutes its key, so they cannot go on for ever. */
@@ -71,6 +72,8 @@ TvSession *tv_session_new(const TvCall *call, const char *source, GError **error
 void tv_session_free(TvSession *session)
 {
     tv_catalog_free(session->catalog);
+    g_clear_pointer(&session->corrections, tv_corrections_free);
+    g_clear_pointer(&session->curation, tv_curation_spec_free);
     g_clear_pointer(&session->project, tv_project_free);
     g_free(session);
 }
@@ -178,10 +181,14 @@ static bool link_sources(TvSession *session, TvSource *const *opened, GError **e
 bool tv_session_open(TvSession *session, const char *const *tables, GError **error)
 {
     g_autofree TvSource **opened = g_new0(TvSource *, session->project->sources->len);
-    if (!open_sources(session, tables, opened, error))
+    g_autoptr(TvDatabase) log = NULL;
+    bool opens_all = tables == NULL;
+    if (!tv_session_open_log(session, &log, opens_all ? NULL : &opens_all, error) ||
+        !open_sources(session, opens_all ? NULL : tables, opened, error))
         return false;
     /* Whatever wraps a table's reader or adds a dataset belongs here, so that links can name it. */
-    return link_sources(session, opened, error);
+    return link_sources(session, opened, error) &&
+           tv_session_correct(session, g_steal_pointer(&log), error);
 }
 
 TvSession *tv_session_start(const TvCall *call, const char *source, GError **error)

@@ -10,6 +10,9 @@ typedef struct {
     TvContext *context;
     TvProject *project;
     TvCatalog *catalog;
+    struct TvCurationSpec *curation;
+    struct TvCorrections *corrections; /* NULL where the project has no log */
+    bool is_curating; /* the log is read when it opens, but the tables stay as imported */
 } TvSession;
 
 /* Reads the project file that the call names, or, given a `source` from the command line, makes a

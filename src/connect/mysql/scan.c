@@ -148,6 +148,23 @@ static bool append_join_key(GString *sql, const char *name, const TvColumn *colu
     return true;
 }
 
+bool tv_mysql_join_key(TvSource *source, const TvColumn *column, const TvColumn *compare_as,
+                       TvValue *value, TvArena *arena, GError **error)
+{
+    if (compare_as->collation == NULL)
+        return true;
+    g_autoptr(GString) literal = g_string_new(NULL);
+    tv_sql_append_value(literal, TV_DIALECT_MYSQL, value);
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    /* Unlike the column's own values, this one may not fit the character set. */
+    TvColumn unchecked = {.name = column->name};
+    g_auto(TvResult) result = {0};
+    return append_join_key(sql, literal->str, &unchecked, compare_as->collation, error) &&
+           tv_mysql_read((TvMysqlSource *)source, 0, sql->str, NULL, 0, &column->type, &result,
+                         error) &&
+           tv_result_first_value(&result, arena, value, error);
+}
+
 static bool build_select(Scan *scan, const TvScanRequest *request, GError **error)
 {
     const TvTable *table = scan->table;

@@ -74,5 +74,6 @@ const TvDriver tv_mysql_driver = {
     .abilities = TV_CAN_SPLIT_SCANS | TV_CAN_QUERY,
     .open = mysql_source_open,
     .query = mysql_source_query,
+    .join_key = tv_mysql_join_key,
     .close = mysql_source_close,
 };

@@ -33,6 +33,9 @@ bool tv_mysql_take_snapshot(TvMysqlSource *source, const TvSourceSpec *spec, GEr
 
 TvScan *tv_mysql_scan(const TvTable *table, void *state, const TvScanRequest *request,
                       GError **error);
+/* The driver's `join_key`. */
+bool tv_mysql_join_key(TvSource *source, const TvColumn *column, const TvColumn *compare_as,
+                       TvValue *value, TvArena *arena, GError **error);
 /* Runs a query in the snapshot, for `worker`. `types` is as in TvMysqlReading. */
 bool tv_mysql_read(TvMysqlSource *source, unsigned worker, const char *sql,
                    const TvValue *parameters, size_t count, const TvType *types, TvResult *result,

@@ -2,10 +2,12 @@
 
 #include "connect/postgres/describe.h"
 #include "connect/postgres/query.h"
+#include "connect/postgres/scan.h"
 
 typedef struct {
     TvSource source;
     TvPostgresSnapshot *snapshot;
+    const GPtrArray *tables; /* TvPostgresTable *, which own it */
 } Source;
 
 static TvSource *postgres_open(const TvSourceSpec *spec, TvContext *context, GError **error)
@@ -19,6 +21,9 @@ static TvSource *postgres_open(const TvSourceSpec *spec, TvContext *context, GEr
         tv_error_prefix(error, "could not open %s", spec->shown);
         return NULL;
     }
+    if (source->tables->len > 0)
+        server->tables =
+            ((TvPostgresTable *)((TvTable *)source->tables->pdata[0])->reader.state)->all;
     source->snapshot = g_strdup(tv_postgres_snapshot_name(server->snapshot));
     return g_steal_pointer(&source);
 }
@@ -30,6 +35,19 @@ static bool postgres_query(TvSource *source, const char *sql, const TvValue *par
     g_autofree char *subject = g_strdup_printf("a query's rows from %s", source->shown);
     return tv_postgres_query(holder, sql, parameters, count, subject, result, error) ||
            tv_error_prefix(error, "could not query %s", source->shown);
+}
+
+static bool postgres_join_key(TvSource *source, const TvColumn *column, const TvColumn *compare_as,
+                              TvValue *value, TvArena *arena, GError **error)
+{
+    const char *parameter = g_strcmp0(column->collation, "bpchar") == 0 ? "$1::bpchar" : "$1";
+    g_autofree char *key = tv_postgres_join_key(((Source *)source)->tables, compare_as, parameter);
+    if (key == NULL)
+        return true;
+    g_autofree char *sql = g_strconcat("SELECT ", key, NULL);
+    g_auto(TvResult) result = {0};
+    return postgres_query(source, sql, value, 1, &result, error) &&
+           tv_result_first_value(&result, arena, value, error);
 }
 
 static void postgres_close(TvSource *source)
@@ -44,5 +62,6 @@ const TvDriver tv_postgres_driver = {
     .abilities = TV_CAN_SPLIT_SCANS | TV_CAN_SHARE_SNAPSHOT | TV_CAN_QUERY,
     .open = postgres_open,
     .query = postgres_query,
+    .join_key = postgres_join_key,
     .close = postgres_close,
 };

@@ -70,16 +70,16 @@ static char *least_equal_value(const GPtrArray *tables, const TvColumn *target, 
             continue;
         const TvPostgresColumn *column = &g_array_index(stored->columns, TvPostgresColumn, place);
         if (column->loose_collation != NULL)
-            return g_strdup_printf("(SELECT min(k.%s::text COLLATE \"C\") FROM %s k"
-                                   " WHERE k.%s = %s::text COLLATE %s)",
-                                   column->sql_name, table->sql_name, column->sql_name, value,
-                                   column->loose_collation);
+            return g_strdup_printf("(SELECT coalesce(min(k.%s::text COLLATE \"C\"), %s::text)"
+                                   " FROM %s k WHERE k.%s = %s::text COLLATE %s)",
+                                   column->sql_name, value, table->sql_name, column->sql_name,
+                                   value, column->loose_collation);
     }
     return NULL;
 }
 
-/* NULL where the value is its own join key. A cast of bpchar to text drops trailing spaces. */
-static char *join_key(const GPtrArray *tables, const TvColumn *target, const char *value)
+/* A cast of bpchar to text drops trailing spaces. */
+char *tv_postgres_join_key(const GPtrArray *tables, const TvColumn *target, const char *value)
 {
     if (target->collation == NULL)
         return target->type.kind == TV_TEXT ? g_strdup_printf("%s::text", value) : NULL;
@@ -96,7 +96,7 @@ static void add_column(Scan *scan, const TvPostgresTable *stored, TvScanColumn w
         &g_array_index(stored->columns, TvPostgresColumn, wanted.column);
     g_autofree char *value = g_strconcat("t.", column->sql_name, NULL);
     g_autofree char *key = wanted.compare_as && column->type.cast == NULL
-                               ? join_key(stored->all, wanted.compare_as, value)
+                               ? tv_postgres_join_key(stored->all, wanted.compare_as, value)
                                : NULL;
     TvPostgresType type = key ? (TvPostgresType){{TV_TEXT}, TV_WIRE_TEXT} : column->type;
     g_string_append(scan->select_list, scan->width > 0 ? ", " : "");

@@ -74,6 +74,23 @@ static bool sqlite_query(TvSource *source, const char *sql, const TvValue *param
     return true;
 }
 
+static bool sqlite_join_key(TvSource *source, const TvColumn *column G_GNUC_UNUSED,
+                            const TvColumn *compare_as, TvValue *value, TvArena *arena,
+                            GError **error)
+{
+    TvSqliteSnapshot *snapshot = ((Source *)source)->snapshot;
+    TvSqliteReader *reader = tv_sqlite_snapshot_reader(snapshot, 0);
+    TvSqliteCell cell = tv_sqlite_join_cell(compare_as);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&reader->lock);
+    g_autoptr(sqlite3_stmt) statement = tv_sqlite_prepare(reader->database, "SELECT ?", error);
+    if (statement == NULL || !bind_all(statement, value, 1, error))
+        return false;
+    TvSqliteRowsSpec spec = {snapshot, reader, &cell, 1, false, source->shown};
+    g_auto(TvResult) result = {.rows = tv_sqlite_rows_new(g_steal_pointer(&statement), &spec)};
+    g_clear_pointer(&locked, g_mutex_locker_free);
+    return tv_result_first_value(&result, arena, value, error);
+}
+
 static void sqlite_close(TvSource *source)
 {
     Source *file = (Source *)source;
@@ -86,5 +103,6 @@ const TvDriver tv_sqlite_driver = {
     .abilities = TV_CAN_SPLIT_SCANS | TV_CAN_QUERY,
     .open = sqlite_open,
     .query = sqlite_query,
+    .join_key = sqlite_join_key,
     .close = sqlite_close,
 };

@@ -1,0 +1,374 @@
+#include "curate/address.h"
+
+#include "connect/retype.h"
+#include "curate/overlay.h"
+#include "curate/spelling.h"
+#include "model/value_text.h"
+#include "sql/formula.h"
+
+enum { MOST_KEYS_COMPARED = 100000 };
+
+typedef struct {
+    TvColumns columns;
+    GPtrArray *texts; /* char * */
+} Key;
+
+static void key_clear(Key *key)
+{
+    tv_columns_clear(&key->columns);
+    g_ptr_array_unref(key->texts);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Key, key_clear)
+
+TvTable *tv_address_table(const TvCorrections *corrections, const char *name, GError **error)
+{
+    TvTable *table = tv_catalog_find_table(corrections->journal->catalog, name, error);
+    if (table == NULL || (table->source != NULL && !table->is_view))
+        return table;
+    tv_fail(error, TV_ERROR_INPUT, "\"%s\" is computed from other tables", table->name);
+    tv_error_hint(error, "correct the table that its rows come from");
+    return NULL;
+}
+
+/* Names may hold "=" themselves. */
+static int find_assigned(const TvTable *table, const char *text, const char **value)
+{
+    for (const char *sign = text; (sign = strchr(sign, '=')) != NULL; sign++) {
+        g_autofree char *name = g_strndup(text, (size_t)(sign - text));
+        int column = tv_table_find_column(table, name, NULL);
+        if (column >= 0) {
+            *value = sign + 1;
+            return column;
+        }
+    }
+    return -1;
+}
+
+int tv_address_assignment(const TvTable *table, const char *text, const char **value,
+                          GError **error)
+{
+    int column = find_assigned(table, text, value);
+    g_autofree char *name = g_strndup(text, strcspn(text, "="));
+    if (column < 0 && strchr(text, '=') != NULL)
+        tv_table_find_column(table, name, error);
+    else if (column < 0)
+        tv_fail(error, TV_ERROR_INPUT, "\"%s\" must be written as COLUMN=VALUE", text);
+    return column;
+}
+
+/* A value ends only at a comma that another column's name follows. No columns: a bare value. */
+static Key split_key(const TvTable *table, const char *text)
+{
+    Key key = {.texts = g_ptr_array_new_with_free_func(g_free)};
+    const char *value = NULL;
+    for (int column = find_assigned(table, text, &value); column >= 0;) {
+        const char *start = value;
+        const char *end = start;
+        tv_columns_add(&key.columns, (unsigned)column);
+        for (column = -1; column < 0 && *(end += strcspn(end, ",")) != '\0'; end += column < 0)
+            column = find_assigned(table, end + 1 + strspn(end + 1, " "), &value);
+        g_ptr_array_add(key.texts, g_strndup(start, (size_t)(end - start)));
+    }
+    return key;
+}
+
+static TvColumns find_default_key(const TvCorrections *corrections, const TvTable *table)
+{
+    int id = tv_table_find_column(table, "id", NULL);
+    if (table->key.count > 0)
+        return tv_columns_copy(table->key.at, table->key.count);
+    if (id >= 0)
+        return tv_columns_copy(&(unsigned){(unsigned)id}, 1);
+    unsigned match = 0;
+    const TvMatchSide *side = tv_corrections_find_side(corrections, table, &match);
+    return side != NULL ? tv_columns_copy(side->by.at, side->by.count) : (TvColumns){0};
+}
+
+uint32_t tv_address_logged_table(TvCorrections *corrections, TvTable *table, const char *key,
+                                 GError **error)
+{
+    uint32_t known = tv_journal_find_table(corrections->journal, table);
+    if (known != 0 || !tv_corrections_bind_matches(corrections, error))
+        return known;
+    g_auto(TvColumns) usual = find_default_key(corrections, table);
+    g_auto(Key) named = split_key(table, key != NULL ? key : "");
+    TvColumns columns = usual.count > 0 ? usual : named.columns;
+    if (columns.count == 0) {
+        tv_fail(error, TV_ERROR_INPUT, "\"%s\" has no key to tell its rows apart", table->name);
+        tv_error_hint(error, "write KEY as %s=VALUE, or add \"keys: {%s: [%s]}\" to its source",
+                      table->columns[0].name, table->name, table->columns[0].name);
+        return 0;
+    }
+    g_autofree TvValue *names = g_new(TvValue, columns.count);
+    for (unsigned i = 0; i < columns.count; i++)
+        names[i] = tv_text(table->columns[columns.at[i]].name);
+    g_auto(TvBuffer) spelled = {0};
+    tv_spell_key(&spelled, names, columns.count);
+    return tv_journal_table(corrections->journal, tv_text(table->source->name),
+                            tv_text(table->name), tv_bytes(TV_TEXT, spelled.data, spelled.length));
+}
+
+static bool read_bare_key(Key *key, const TvLoggedTable *logged, const char *text, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ",", logged->key.count == 1 ? 1 : -1);
+    key->columns = tv_columns_copy(logged->key.at, logged->key.count);
+    for (GStrv part = parts; *part != NULL; part++)
+        g_ptr_array_add(key->texts, g_strdup(*part));
+    if (*text == '\0')
+        g_ptr_array_add(key->texts, g_strdup(""));
+    const char *value = NULL;
+    TvKind kind = logged->table->columns[logged->key.at[0]].type.kind;
+    if (strchr(text, '=') != NULL && (tv_kind_is_number(kind) || logged->key.count > 1) &&
+        tv_address_assignment(logged->table, text, &value, error) < 0)
+        return false;
+    if (key->texts->len == logged->key.count)
+        return true;
+    g_autofree char *names = tv_table_column_names(logged->table, logged->key);
+    tv_fail(error, TV_ERROR_INPUT, "the key of \"%s\" has the columns %s", logged->name, names);
+    return tv_error_hint(error, "write KEY as COLUMN=VALUE,COLUMN=VALUE");
+}
+
+/* Puts the values in the order of `columns`. False if the key names others. */
+static bool arrange(const Key *key, const TvTable *table, TvColumns columns, TvArena *arena,
+                    TvValue *values)
+{
+    for (unsigned i = 0; i < columns.count; i++) {
+        unsigned given = 0;
+        while (given < key->columns.count && key->columns.at[given] != columns.at[i])
+            given++;
+        if (given == key->columns.count)
+            return false;
+        values[i] = tv_text(key->texts->pdata[given]);
+        tv_value_retype(&values[i], table->columns[columns.at[i]].type.kind, arena);
+    }
+    return columns.count == key->columns.count;
+}
+
+uint32_t tv_address_row(TvCorrections *corrections, TvTable *table, const char *text,
+                        bool may_search, GError **error)
+{
+    uint32_t number = tv_address_logged_table(corrections, table, text, error);
+    if (number == 0)
+        return 0;
+    const TvLoggedTable *logged = tv_logged_table(corrections->journal, number);
+    g_auto(Key) key = split_key(table, text);
+    if (key.columns.count == 0 && !read_bare_key(&key, logged, text, error))
+        return 0;
+    g_autofree TvValue *values = g_new(TvValue, MAX(key.columns.count, logged->key.count));
+    g_auto(TvArena) arena = {0};
+    g_auto(TvBuffer) spelled = {0};
+    if (arrange(&key, table, logged->key, &arena, values)) {
+        tv_spell_key(&spelled, values, key.columns.count);
+        return tv_journal_row(corrections->journal, number,
+                              tv_bytes(TV_BINARY, spelled.data, spelled.length));
+    }
+    if (!may_search) {
+        g_autofree char *names = tv_table_column_names(table, logged->key);
+        tv_fail(error, TV_ERROR_INPUT, "rows of \"%s\" are named here by %s", table->name, names);
+        return 0;
+    }
+    arrange(&key, table, key.columns, &arena, values);
+    return tv_address_search(corrections, number, key.columns, values, error);
+}
+
+typedef struct {
+    TvJournal *journal;
+    uint32_t table;
+    const TvValue *wanted;
+    unsigned width;
+    uint32_t row;
+    uint64_t matches;
+    TvBuffer scratch;
+    GPtrArray *others; /* char *: what might have been meant */
+    uint64_t least_gap;
+} Search;
+
+/* Of integers only the nearest is kept. */
+static void remember(Search *search, const TvValue *values)
+{
+    if (search->width == 1 && values->kind == TV_INTEGER && search->wanted->kind == TV_INTEGER) {
+        uint64_t gap = (uint64_t)MAX(values->integer, search->wanted->integer) -
+                       (uint64_t)MIN(values->integer, search->wanted->integer);
+        if (gap >= search->least_gap)
+            return;
+        search->least_gap = gap;
+        g_ptr_array_set_size(search->others, 0);
+    }
+    if (search->others->len == MOST_KEYS_COMPARED)
+        return;
+    search->scratch.length = 0;
+    tv_spell_key(&search->scratch, values, search->width);
+    g_ptr_array_add(search->others, g_strdup(tv_buffer_text(&search->scratch)));
+}
+
+static void compare_row(void *data, TvValue key, const TvValue *values)
+{
+    Search *search = data;
+    for (unsigned i = 0; i < search->width; i++) {
+        if (!tv_values_agree(&values[i], &search->wanted[i])) {
+            remember(search, values);
+            return;
+        }
+    }
+    if (search->matches++ == 0)
+        search->row = tv_journal_row(search->journal, search->table, key);
+}
+
+static void fail_search(Search *search, TvColumns columns, GError **error)
+{
+    const TvLoggedTable *logged = tv_logged_table(search->journal, search->table);
+    g_autofree char *names = tv_table_column_names(logged->table, columns);
+    g_autofree char *values = tv_values_describe(search->wanted, search->width);
+    tv_fail(error, TV_ERROR_INPUT, "%s.%s has %s whose %s is %s", logged->source, logged->name,
+            search->matches > 0 ? "several rows" : "no row", names, values);
+    search->scratch.length = 0;
+    tv_spell_key(&search->scratch, search->wanted, search->width);
+    if (search->matches > 0)
+        tv_error_hint(error, "name the row by columns that tell it from the others");
+    else if (search->least_gap != G_MAXUINT64)
+        tv_error_hint(error, "did you mean \"%s\"?", (const char *)search->others->pdata[0]);
+    else
+        tv_error_suggest(error, tv_buffer_text(&search->scratch),
+                         (const char *const *)search->others->pdata, search->others->len);
+}
+
+uint32_t tv_address_search(TvCorrections *corrections, uint32_t table, TvColumns columns,
+                           const TvValue *values, GError **error)
+{
+    g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
+    Search search = {corrections->journal,    table, values, columns.count, .others = others,
+                     .least_gap = G_MAXUINT64};
+    bool is_read = tv_corrections_refresh(corrections, error) &&
+                   tv_overlay_visit(corrections->journal, corrections->outcome, table, columns,
+                                    compare_row, &search, error);
+    if (is_read && search.matches != 1)
+        fail_search(&search, columns, error);
+    tv_buffer_clear(&search.scratch);
+    return is_read && search.matches == 1 ? search.row : 0;
+}
+
+static uint32_t search_corrected_key(TvCorrections *corrections, TvLoggedRow row, GError **error)
+{
+    const TvLoggedTable *logged = tv_logged_table(corrections->journal, row.table);
+    g_auto(GStrv) parts = tv_spelled_key_split(row.key);
+    g_autofree TvValue *values = g_new0(TvValue, logged->key.count);
+    g_auto(TvArena) arena = {0};
+    for (unsigned i = 0; i < logged->key.count && parts[i] != NULL; i++) {
+        values[i] = tv_text(parts[i]);
+        tv_value_retype(&values[i], logged->table->columns[logged->key.at[i]].type.kind, &arena);
+    }
+    return tv_address_search(corrections, row.table, logged->key, values, error);
+}
+
+bool tv_address_confirm(TvCorrections *corrections, uint32_t *cell, GError **error)
+{
+    TvJournal *journal = corrections->journal;
+    TvLoggedCell asked = *tv_logged_cell(journal, *cell);
+    if (!tv_outcome_has_row(corrections->outcome, journal, asked.row)) {
+        uint32_t row = search_corrected_key(corrections, *tv_logged_row(journal, asked.row), error);
+        if (row == 0)
+            return false;
+        *cell = tv_journal_cell(journal, row, asked.column);
+        if (!tv_corrections_refresh(corrections, error))
+            return false;
+    }
+    if (tv_row_of_cell(journal, *cell)->presence != TV_ROW_REPEATED)
+        return true;
+    const TvLoggedTable *logged = tv_table_of_cell(journal, *cell);
+    g_autofree char *key = tv_address_key_text(logged, tv_row_of_cell(journal, *cell)->key);
+    tv_fail(error, TV_ERROR_INPUT, "several rows of %s.%s have the key %s", logged->source,
+            logged->name, key);
+    return tv_error_hint(error, "under \"keys\", declare columns that tell them apart");
+}
+
+/* A column of any type goes on holding the kind that this cell had, where it can. */
+static TvKind guess_kind(const TvLoggedCell *cell, TvValue value, TvArena *arena)
+{
+    TvKind kind = cell->imported.kind != TV_NULL ? cell->imported.kind : TV_INTEGER;
+    return value.kind == TV_TEXT && tv_value_retype(&value, kind, arena) ? kind : TV_NULL;
+}
+
+static bool convert(const TvTable *table, const TvColumn *column, TvType type, TvValue *value,
+                    TvArena *arena)
+{
+    TvValue cast = *value;
+    if (type.kind == TV_BOOLEAN && value->kind == TV_TEXT)
+        return tv_value_cast(&cast, type, arena, value, NULL);
+    if (!tv_value_retype(value, type.kind, arena))
+        return false;
+    /* SQLite ignores a declared size, and a guessed one says nothing of new values. */
+    if (column->declared_type == NULL || table->source->dialect == TV_DIALECT_SQLITE ||
+        !tv_kind_is_number(type.kind))
+        return true;
+    if (!tv_value_cast(value, type, arena, &cast, NULL) || !tv_values_agree(&cast, value))
+        return false;
+    *value = cast;
+    return true;
+}
+
+static const char *example_of(TvKind kind)
+{
+    static const char *const examples[TV_UUID + 1] = {
+        [TV_BOOLEAN] = "true or false",
+        [TV_INTEGER] = "a whole number, such as 12",
+        [TV_DATE] = "a date as 2024-01-31",
+        [TV_TIMESTAMP] = "a time as 2024-01-31T13:05:00",
+        [TV_TIMESTAMPTZ] = "a time as 2024-01-31T13:05:00Z",
+        [TV_FLOAT] = "a number, such as 12.5",
+        [TV_DECIMAL] = "a number, such as 12.5",
+        [TV_TIME] = "a time as 13:05:00",
+        [TV_INTERVAL] = "an interval as P1DT2H",
+        [TV_JSON] = "JSON text",
+        [TV_BINARY] = "bytes in base64",
+        [TV_UUID] = "a UUID in hexadecimal, with its dashes",
+    };
+    return examples[kind] != NULL ? examples[kind] : "text";
+}
+
+bool tv_address_fit(TvJournal *journal, uint32_t cell, TvValue *value, GError **error)
+{
+    const TvLoggedTable *logged = tv_table_of_cell(journal, cell);
+    unsigned position = (unsigned)tv_column_of_cell(journal, cell)->position;
+    const TvColumn *column = &logged->table->columns[position];
+    const TvValue given = *value;
+    TvType type = column->type;
+    if (given.kind == TV_NULL)
+        return !(column->not_null || tv_columns_contain(logged->key, position)) ||
+               tv_fail(error, TV_ERROR_INPUT, "the column \"%s\" of \"%s\" cannot be NULL",
+                       column->name, logged->name);
+    if (given.kind == TV_TEXT && !tv_is_utf8(given.bytes, given.length))
+        return tv_fail(error, TV_ERROR_INPUT, "the value for \"%s\" is not UTF-8", column->name);
+    if (type.kind == TV_NULL)
+        type.kind = guess_kind(tv_logged_cell(journal, cell), given, &journal->arena);
+    if (convert(logged->table, column, type, value, &journal->arena)) {
+        *value = tv_value_copy(*value, &journal->arena);
+        return true;
+    }
+    g_autofree char *shown = tv_values_describe(&given, 1);
+    g_autofree char *name = tv_type_name((TvType){type.kind, true, type.precision, type.scale});
+    tv_fail(error, TV_ERROR_INPUT, "%s does not fit the column \"%s\" of \"%s\", whose type is %s",
+            shown, column->name, logged->name, name);
+    return tv_error_hint(error, "write %s%s", example_of(type.kind),
+                         column->declared_type ? "" : ", or set another type under \"types\"");
+}
+
+char *tv_address_key_text(const TvLoggedTable *table, TvValue key)
+{
+    g_auto(GStrv) names = tv_spelled_key_split(table->key_names);
+    g_auto(GStrv) parts = tv_spelled_key_split(key);
+    if (names[1] == NULL && strchr(parts[0], '=') == NULL)
+        return g_strdup(parts[0]);
+    GString *text = g_string_new(NULL);
+    for (unsigned i = 0; names[i] != NULL && parts[i] != NULL; i++)
+        g_string_append_printf(text, "%s%s=%s", i > 0 ? "," : "", names[i], parts[i]);
+    return g_string_free(text, FALSE);
+}
+
+char *tv_address_cell_text(const TvJournal *journal, uint32_t cell)
+{
+    const TvLoggedTable *table = tv_table_of_cell(journal, cell);
+    const char *column = tv_column_of_cell(journal, cell)->name;
+    g_autofree char *key = tv_address_key_text(table, tv_row_of_cell(journal, cell)->key);
+    return g_strconcat(table->source, ".", table->name, " ", key, column ? " " : NULL, column,
+                       NULL);
+}

@@ -1,0 +1,155 @@
+#include "curate/look_up.h"
+
+#include "curate/row_finder.h"
+
+typedef struct {
+    TvBuffer scratch;
+    TvArena arena;
+    char apart[64]; /* so that two workers share no cache line */
+} Worker;
+
+typedef struct {
+    TvJournal *journal;
+    TvRowFinder finder;
+    TvColumns key;
+    unsigned *slots;     /* by logged column */
+    atomic_uint *counts; /* by logged row */
+    Worker *workers;
+} LookUp;
+
+static bool is_wanted(const TvJournal *journal, const TvLoggedCell *cell)
+{
+    return !cell->is_read && cell->column != 0 &&
+           tv_logged_column(journal, cell->column)->position >= 0;
+}
+
+static bool visit(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigned worker,
+                  GError **error G_GNUC_UNUSED)
+{
+    const LookUp *look = data;
+    const TvJournal *journal = look->journal;
+    Worker *own = &look->workers[worker];
+    TvFoundRow found[TV_BATCH_ROWS];
+    size_t count = tv_row_finder_match(&look->finder, batch, look->key, &own->scratch, found);
+    for (const TvFoundRow *hit = found; hit < found + count; hit++) {
+        if (atomic_fetch_add(&look->counts[hit->row], 1) > 0)
+            continue;
+        const TvValue *values = tv_batch_row(batch, hit->place);
+        for (uint32_t i = tv_logged_row(journal, hit->row)->existence; i != 0;) {
+            TvLoggedCell *cell = tv_logged_cell(journal, i);
+            if (is_wanted(journal, cell))
+                cell->imported = tv_value_copy(values[look->slots[cell->column]], &own->arena);
+            i = cell->next;
+        }
+    }
+    return true;
+}
+
+/* A miss settles the table's types, and those of the tables that it links to. */
+static bool scan(LookUp *look, const TvTable *table, const GArray *reads, TvContext *context,
+                 GError **error)
+{
+    TvScanRequest request = {(const TvScanColumn *)(void *)reads->data, reads->len};
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        memset(look->counts, 0, look->journal->rows->len * sizeof *look->counts);
+        tv_progress_begin(context, table->estimated_rows, "checking the corrections of %s",
+                          table->name);
+        g_autoptr(TvScan) rows = tv_table_scan(table, &request, &cause);
+        if (rows != NULL && tv_scan_visit(rows, context, visit, look, &cause))
+            return true;
+        if (!g_error_matches(cause, TV_ERROR, TV_ERROR_RESTART)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+    }
+}
+
+static void settle_row(TvJournal *journal, uint32_t number, TvPresence presence)
+{
+    TvLoggedRow *row = tv_logged_row(journal, number);
+    row->presence = presence;
+    for (uint32_t i = row->existence; i != 0; i = tv_logged_cell(journal, i)->next) {
+        TvLoggedCell *cell = tv_logged_cell(journal, i);
+        if (!cell->is_read)
+            cell->imported = presence == TV_ROW_PRESENT
+                                 ? tv_value_copy(cell->imported, &journal->arena)
+                                 : tv_null();
+        cell->is_read = true;
+    }
+    tv_logged_cell(journal, row->existence)->imported =
+        tv_boolean(presence == TV_ROW_PRESENT || presence == TV_ROW_REPEATED);
+}
+
+static void plan_reads(LookUp *look, const GArray *rows, GArray *reads)
+{
+    const TvJournal *journal = look->journal;
+    TvColumns key = tv_logged_table(journal, look->finder.table)->key;
+    for (unsigned i = 0; i < key.count; i++)
+        tv_columns_add(&look->key, tv_reads_slot(reads, key.at[i]));
+    for (guint row = 0; row < rows->len; row++) {
+        uint32_t i = tv_logged_row(journal, g_array_index(rows, uint32_t, row))->existence;
+        for (const TvLoggedCell *cell; i != 0; i = cell->next) {
+            cell = tv_logged_cell(journal, i);
+            if (is_wanted(journal, cell))
+                look->slots[cell->column] = tv_reads_slot(
+                    reads, (unsigned)tv_logged_column(journal, cell->column)->position);
+        }
+    }
+}
+
+static bool read_rows(TvJournal *journal, uint32_t table, const GArray *rows, TvContext *context,
+                      GError **error)
+{
+    g_autofree unsigned *slots = g_new0(unsigned, journal->columns->len);
+    g_autofree atomic_uint *counts = g_new(atomic_uint, journal->rows->len);
+    g_autofree Worker *workers = g_new0(Worker, context->threads);
+    g_auto(TvRowFinder) finder = tv_row_finder_new(journal, table, rows);
+    g_autoptr(GArray) reads = g_array_new(FALSE, FALSE, sizeof(TvScanColumn));
+    LookUp look = {journal, finder, {0}, slots, counts, workers};
+    plan_reads(&look, rows, reads);
+    bool done = scan(&look, tv_logged_table(journal, table)->table, reads, context, error);
+    for (guint i = 0; done && i < rows->len; i++) {
+        uint32_t row = g_array_index(rows, uint32_t, i);
+        unsigned count = counts[row];
+        settle_row(journal, row, (TvPresence)(TV_ROW_ABSENT + MIN(count, 2)));
+    }
+    for (unsigned i = 0; i < context->threads; i++) {
+        tv_buffer_clear(&workers[i].scratch);
+        tv_arena_clear(&workers[i].arena);
+    }
+    tv_columns_clear(&look.key);
+    return done;
+}
+
+static bool look_up_table(TvJournal *journal, uint32_t number, const GArray *rows,
+                          TvContext *context, GError **error)
+{
+    const TvTable *table = tv_logged_table(journal, number)->table;
+    if (table != NULL && tv_journal_find_table(journal, table) == number)
+        return read_rows(journal, number, rows, context, error);
+    for (guint i = 0; i < rows->len; i++)
+        settle_row(journal, g_array_index(rows, uint32_t, i),
+                   table != NULL ? TV_ROW_OTHER_KEY : TV_ROW_NO_TABLE);
+    return true;
+}
+
+bool tv_journal_look_up(TvJournal *journal, TvContext *context, GError **error)
+{
+    g_autoptr(GPtrArray) unread = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (uint32_t i = 0; i < journal->tables->len; i++)
+        g_ptr_array_add(unread, g_array_new(FALSE, FALSE, sizeof(uint32_t)));
+    /* A row's new cells are at the end of its list. */
+    for (uint32_t i = 1; i < journal->cells->len; i++) {
+        const TvLoggedCell *cell = tv_logged_cell(journal, i);
+        if (!cell->is_read && cell->next == 0)
+            g_array_append_vals(unread->pdata[tv_logged_row(journal, cell->row)->table], &cell->row,
+                                1);
+    }
+    for (uint32_t i = 1; i < unread->len; i++) {
+        const GArray *rows = unread->pdata[i];
+        if (rows->len > 0 && !look_up_table(journal, i, rows, context, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,105 @@
+#include "curate/row_finder.h"
+
+#include "curate/spelling.h"
+#include "model/value_text.h"
+
+enum { ROWS_A_WORD = 2 };
+
+/* An integer stands for itself, so that a table with integer keys is never spelled. */
+static uint64_t digest_part(const char *part, size_t length)
+{
+    int64_t integer = 0;
+    return tv_read_integer(part, length, &integer) ? (uint64_t)integer
+                                                   : tv_hash_bytes(part, length, 0);
+}
+
+static inline uint64_t mix(uint64_t digest, uint64_t part)
+{
+    return (digest + part) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline uint64_t *filter_word(const TvRowFinder *finder, uint64_t digest)
+{
+    return &finder->filter[(digest >> 28) & finder->mask];
+}
+
+static inline uint64_t filter_bits(uint64_t digest)
+{
+    return UINT64_C(1) << (digest >> 58) | UINT64_C(1) << (digest >> 52 & 63);
+}
+
+TvRowFinder tv_row_finder_new(const TvJournal *journal, uint32_t table, const GArray *rows)
+{
+    size_t words = (size_t)1 << g_bit_storage(rows->len / ROWS_A_WORD);
+    TvRowFinder finder = {journal, table, g_new0(uint64_t, words), words - 1};
+    for (guint i = 0; i < rows->len; i++) {
+        TvValue key = tv_logged_row(journal, g_array_index(rows, uint32_t, i))->key;
+        const char *end = key.bytes + key.length;
+        uint64_t digest = 0;
+        for (const char *part = key.bytes, *stop; part <= end; part = stop + 1) {
+            stop = tv_spelled_part_end(part, end);
+            digest = mix(digest, digest_part(part, (size_t)(stop - part)));
+        }
+        *filter_word(&finder, digest) |= filter_bits(digest);
+    }
+    return finder;
+}
+
+void tv_row_finder_clear(TvRowFinder *finder)
+{
+    g_clear_pointer(&finder->filter, g_free);
+}
+
+TvValue tv_spell_row_key(const TvValue *row, TvColumns key, TvBuffer *scratch)
+{
+    scratch->length = 0;
+    for (unsigned i = 0; i < key.count; i++) {
+        if (i > 0)
+            tv_buffer_append_byte(scratch, ',');
+        tv_spell_key(scratch, &row[key.at[i]], 1);
+    }
+    return tv_bytes(TV_BINARY, scratch->data, scratch->length);
+}
+
+static uint64_t digest_value(const TvValue *value, TvBuffer *scratch)
+{
+    scratch->length = 0;
+    tv_spell_key(scratch, value, 1);
+    return digest_part(scratch->data, scratch->length);
+}
+
+size_t tv_row_finder_match(const TvRowFinder *finder, const TvBatch *batch, TvColumns key,
+                           TvBuffer *scratch, TvFoundRow found[TV_BATCH_ROWS])
+{
+    uint64_t digests[TV_BATCH_ROWS] = {0};
+    const size_t rows = batch->rows;
+    const size_t width = batch->width;
+    for (unsigned part = 0; part < key.count; part++) {
+        const TvValue *value = batch->values + key.at[part];
+        for (size_t i = 0; i < rows; i++, value += width)
+            digests[i] =
+                mix(digests[i], G_LIKELY(value->kind == TV_INTEGER) ? (uint64_t)value->integer
+                                                                    : digest_value(value, scratch));
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        uint64_t bits = filter_bits(digests[i]);
+        if (G_LIKELY((*filter_word(finder, digests[i]) & bits) != bits))
+            continue;
+        TvValue spelled = tv_spell_row_key(tv_batch_row(batch, i), key, scratch);
+        found[count] =
+            (TvFoundRow){(uint32_t)i, tv_journal_find_row(finder->journal, finder->table, spelled)};
+        count += found[count].row != 0;
+    }
+    return count;
+}
+
+unsigned tv_reads_slot(GArray *reads, unsigned column)
+{
+    for (unsigned slot = 0; slot < reads->len; slot++) {
+        TvScanColumn read = g_array_index(reads, TvScanColumn, slot);
+        if (read.column == column && read.compare_as == NULL)
+            return slot;
+    }
+    return g_array_append_vals(reads, &(TvScanColumn){column}, 1)->len - 1;
+}

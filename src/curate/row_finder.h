@@ -1,0 +1,31 @@
+/* Picks the log's rows out of a table's batches. Nearly every other row costs one test of a small
+ * filter. It is read-only, so threads may share it. */
+#pragma once
+
+#include "curate/journal.h"
+
+typedef struct {
+    const TvJournal *journal;
+    uint32_t table;
+    uint64_t *filter;
+    uint64_t mask;
+} TvRowFinder;
+
+/* `rows` (uint32_t) are those to find. Some other rows of the journal may be found too. */
+TvRowFinder tv_row_finder_new(const TvJournal *journal, uint32_t table, const GArray *rows);
+void tv_row_finder_clear(TvRowFinder *finder);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvRowFinder, tv_row_finder_clear)
+
+typedef struct {
+    uint32_t place; /* in the batch */
+    uint32_t row;   /* in the journal */
+} TvFoundRow;
+
+/* `key` gives the slots of the table's key in `batch`. Returns how many it found. */
+size_t tv_row_finder_match(const TvRowFinder *finder, const TvBatch *batch, TvColumns key,
+                           TvBuffer *scratch, TvFoundRow found[TV_BATCH_ROWS]);
+/* The spelled key of a scanned row, in `scratch`. */
+TvValue tv_spell_row_key(const TvValue *row, TvColumns key, TvBuffer *scratch);
+
+/* The slot of a column's plain value among `reads` (TvScanColumn), which gains it if need be. */
+unsigned tv_reads_slot(GArray *reads, unsigned column);

@@ -1,0 +1,220 @@
+"""One person: the operations, redo, transactions, fresh data and refusals."""
+
+import pytest
+
+from curate.desk import Desk
+
+TABLE = "id,a,b\n1,x,y\n2,p,q\n3,x,r\n"
+
+
+@pytest.fixture
+def desk(transvase):
+    transvase.write("s/t.csv", TABLE)
+    return Desk(transvase, {"s": "s/"})
+
+
+def load(desk, text):
+    desk.transvase.write("s/t.csv", text)
+
+
+def test_a_correction_outlives_the_same_bad_data_but_not_new_data(desk):
+    load(desk, "id,name\n1,blot\n")
+    edit = desk.log("edit", "s.t", 1, "name", "bolt")
+    load(desk, "id,name\n1,blot\n")
+    assert (desk.rows("t"), "stale" in desk.notes) == ([(1, "bolt")], False)
+    load(desk, "id,name\n1,washer\n")
+    assert desk.rows("t") == [(1, "washer")]
+    assert "1 correction of s.t is stale" in desk.notes
+    assert desk("status")["stale"][0]["reason"] == "target changed: from 'blot' to 'washer'"
+    load(desk, "id,name\n1,bolt\n")
+    assert desk.statuses() == {edit: "satisfied"}
+    load(desk, "id,name\n1,washer\n")
+    desk("reaffirm", edit)
+    assert (desk.rows("t"), "stale" in desk.notes) == ([(1, "bolt")], False)
+
+
+def test_what_cannot_be_replayed_is_listed_and_kept(desk):
+    load(desk, "id,a,b\n1,x,y\n2,p,q\n")
+    for key, column in (1, "a"), (1, "b"), (2, "a"):
+        desk("edit", "s.t", key, column, "new")
+    load(desk, "id,a\n1,x\n")
+    assert desk.rows("t") == [(1, "new")]
+    assert [op["reason"].split(":")[0] for op in desk("status")["stale"]] == [
+        "column gone", "row gone"]
+    assert desk("why", "s.t", 1, "b")["operations"][0]["status"] == "stale"
+    load(desk, "id,a,b\n1,x,y\n2,p,q\n")
+    assert desk.rows("t") == [(1, "new", "new"), (2, "new", "q")]
+
+
+@pytest.mark.parametrize("origin, target, status", [
+    ("p", "x", "applied"), ("p", "p", "satisfied"), ("p", "z", "stale"), ("p", None, "stale"),
+    ("z", "x", "stale"), ("z", "p", "obsolete"), ("z", "z", "stale"),
+    (None, "x", "stale"), (None, "p", "obsolete")])
+def test_the_validation_table(desk, origin, target, status):
+    copy = desk.log("copy", "s.t", 1, "a", from_="s.t", from_key=2)
+    load(desk, "id,a\n9,n\n" + "".join(f"{key},{a}\n" for key, a in ((1, target), (2, origin)) if a))
+    assert desk.statuses() == {copy: status}
+
+
+def test_a_correction_follows_its_row_through_new_types_order_and_case(desk):
+    desk("edit", "s.t", 2, "a", "12")
+    load(desk, "B,ID,A\nq,2,p\ny,one,x\n")
+    assert sorted(desk.rows("t")) == [("q", "2", "12"), ("y", "one", "x")]
+    load(desk, "id,a\n2,p\n2,p\n")
+    assert desk("status")["stale"][0]["reason"].startswith("key repeats")
+
+
+def test_the_four_operations(desk):
+    desk("edit", "t", 1, "a", "--null")
+    desk("copy", "s.t", "id=2", "b", from_="s.t", from_key=1)
+    desk("insert", "s.t", "id=4", "a=k=v,w")
+    desk("edit", "s.t", 4, "b", "-1")
+    desk("remove", "s.t", "b=r")
+    assert desk.rows("t") == [(1, None, "y"), (2, "p", "y"), (4, "k=v,w", "-1")]
+    desk("insert", "s.t", "id=3", "b=again")
+    desk("remove", "s.t", 4)
+    assert desk.rows("t") == [(1, None, "y"), (2, "p", "y"), (3, None, "again")]
+    assert (desk.transvase.folder / "s/t.csv").read_text() == TABLE
+
+
+def test_an_insertion_yields_to_the_source(desk):
+    insert = desk.log("insert", "s.t", "id=4", "a=new", "b=new")
+    load(desk, TABLE + "4,new,new\n")
+    assert set(desk.statuses().values()) == {"satisfied"}
+    load(desk, TABLE + "4,new,other\n")
+    assert (desk.rows("t")[3:], "stale" in desk.notes) == ([(4, "new", "other")], True)
+    load(desk, TABLE)
+    desk("undo", insert)
+    assert (len(desk.rows("t")), desk("status")["lost"]) == (3, [])
+
+
+@pytest.mark.parametrize("policy", ["timestamp", "timestamp_drop", "remove_all", "trust_source"])
+def test_redo(desk, policy):
+    desk.configure(curation={"policy": policy, "trust": {"sources": {"s": 1}}})
+
+    def column():
+        return [row[1] for row in desk.rows("t")]
+
+    desk("copy", "s.t", 2, "a", from_="s.t", from_key=1)
+    desk("copy", "s.t", 3, "a", from_="s.t", from_key=2)
+    desk("edit", "s.t", 1, "a", "first")
+    last = desk.log("edit", "s.t", 1, "a", "second")
+    assert column() == ["second"] * 3
+    desk("undo", last)
+    assert column() == ["first"] * 3
+    desk("copy", "s.t", 1, "a", from_="s.t", from_key=3)
+    assert column() == ["first"] * 3
+    removal = desk.log("remove", "s.t", 1)
+    assert column() == ["first"] * 2
+    desk("undo", removal)
+    assert column() == ["first"] * 3
+
+
+def test_a_copy_outlives_the_removal_of_its_origin(desk):
+    desk("edit", "s.t", 1, "a", "kept")
+    desk("copy", "s.t", 2, "a", from_="s.t", from_key=1)
+    desk("remove", "s.t", 1)
+    load(desk, "id,a\n2,p\n")
+    assert (desk.rows("t"), desk("status")["stale"]) == ([(2, "kept")], [])
+
+
+def test_a_long_transaction(desk):
+    desk("begin")
+    assert "an open transaction" in desk.refuse("begin")
+    desk("insert", "s.t", "id=4", "a=new")
+    desk("copy", "s.t", 1, "a", from_="s.t", from_key=4)
+    stale = desk.log("edit", "s.t", 2, "a", "new")
+    desk("edit", "s.t", 3, "b", "rui's", user="rui")
+    assert desk.rows("t") == [(1, "x", "y"), (2, "p", "q"), (3, "x", "rui's")]
+    desk("commit")
+    desk("begin")
+    desk("edit", "s.t", 1, "a", "dropped")
+    desk("abort")
+    assert "no open transaction" in desk.refuse("commit")
+    assert [row[1] for row in desk.rows("t")] == ["new", "new", "x", "new"]
+    load(desk, TABLE.replace("2,p", "2,z"))
+    assert [row[1] for row in desk.rows("t")] == ["x", "z", "x"]
+    desk("reaffirm", stale)
+    assert [row[1] for row in desk.rows("t")] == ["new", "new", "x", "new"]
+
+
+def test_everywhere_edits_the_corrected_values_and_can_be_undone_whole(desk):
+    desk("edit", "s.t", 2, "a", "x")
+    desk("edit", "s.t", 3, "a", "other")
+    desk("insert", "s.t", "id=4", "a=x")
+    batch = desk.log("edit", "s.t", 1, "a", "X", "--everywhere")
+    assert [row[1] for row in desk.rows("t")] == ["X", "X", "other", "X"]
+    desk("undo", batch, "--batch")
+    assert [row[1] for row in desk.rows("t")] == ["x", "x", "other", "x"]
+
+
+def test_a_corrected_key_keeps_its_row(desk):
+    desk("edit", "s.t", 1, "id", 10)
+    desk("edit", "s.t", 1, "a", "by the old key")
+    desk("edit", "s.t", 10, "b", "by the new key")
+    assert desk.rows("t")[0] == (10, "by the old key", "by the new key")
+    assert "was corrected to have this key" in desk.refuse("insert", "s.t", "id=10")
+
+
+def test_import(desk):
+    desk.transvase.write("fixes.csv", "\ufeffTable;Key;Column;Value;Kind;From;From_key\r\n"
+                         's.t;1;a;007;;;\r\ns.t;1;b;"";;;\r\ns.t;2;a;;;s.t;1\r\ns.t;2;b;;;;\r\n'
+                         "s.t;3;;;remove;;\r\n")
+    assert desk("import", "fixes.csv")["logged"] == 5
+    assert desk.rows("t") == [(1, "007", ""), (2, "007", None)]
+
+
+SHOP = """CREATE TABLE book(id INTEGER PRIMARY KEY, title TEXT NOT NULL, pages INT, sold DATE);
+          CREATE TABLE line(shelf TEXT, place INT, note TEXT, PRIMARY KEY (shelf, place));
+          CREATE TABLE loose(x, y); CREATE VIEW books AS SELECT * FROM book;
+          INSERT INTO book VALUES (1, 'A', 1, NULL), (40, 'B', 2, NULL);
+          INSERT INTO line VALUES ('north, top', 1, 'n'); INSERT INTO loose VALUES (1, 2), (1, 3);"""
+
+
+@pytest.mark.parametrize("command, message", [
+    (["edit", "shop.bok", 1, "title", "x"], 'did you mean "shop.book"'),
+    (["edit", "shop.book", 42, "title", "x"], 'did you mean "40"'),
+    (["edit", "shop.book", "idd=1", "title", "x"], 'did you mean "id"'),
+    (["edit", "shop.book", 1, "titel", "x"], 'did you mean "title"'),
+    (["edit", "shop.book", 1, "pages", "1.5"], "whose type is integer"),
+    (["edit", "shop.book", 1, "sold", "31/01/2024"], "2024-01-31"),
+    (["edit", "shop.book", 1, "title", "--null"], "cannot be NULL"),
+    (["edit", "shop.book", 1, "title"], "either a VALUE or --null"),
+    (["edit", "shop.book", 1, "title", "x", "--at", "noon"], "--at cannot be"),
+    (["edit", "shop.book", 1, "title", "x", "--policy", "votes"], "choose from timestamp"),
+    (["edit", "shop.book", 1, "title", "x", "--log", "shop.db"], "only read"),
+    (["edit", "shop.books", 1, "title", "x"], "computed from other tables"),
+    (["edit", "shop.line", "north", "note", "x"], "has the columns shelf, place"),
+    (["edit", "shop.loose", 1, "y", 5], "has no key"),
+    (["edit", "shop.loose", "x=1", "y", 5], "several rows"),
+    (["copy", "shop.book", 1, "pages", "--from", "book", "--from-column", "title"], "does not fit"),
+    (["copy", "shop.book", 1, "pages", "--from", "book"], "onto itself"),
+    (["insert", "shop.book", "id=1", "title=x"], "already a row"),
+    (["insert", "shop.book", "title=x"], "needs its key"),
+    (["insert", "shop.book", "id=2"], '"title" of "book" cannot be NULL'),
+    (["remove", "shop.book", 2], 'did you mean "1"'),
+    (["import", "fixes.csv"], "row 2 of fixes.csv"),
+    (["undo", "abcdef"], "no operation has"),
+    (["merge", "nobody.db"], "no log of corrections"),
+    (["diff"], "which tables to compare"),
+])
+def test_a_mistake_is_refused_and_nothing_is_logged(transvase, command, message):
+    transvase.sqlite(SHOP)
+    transvase.write("fixes.csv", "table,key,column,value\nbook,1,pages,5\nbook,40,pages,many\n")
+    assert message in Desk(transvase, {"shop": "shop.db"}).refuse(*command)
+    assert sorted(path.name for path in transvase.folder.iterdir()) == [
+        "fixes.csv", "shop.db", "transvase.yaml"]
+
+
+def test_a_key_of_several_columns(transvase):
+    transvase.sqlite(SHOP)
+    desk = Desk(transvase, {"shop": "shop.db"})
+    key = desk("edit", "line", "place=1,shelf=north, top", "note", "m")["operations"][0]["key"]
+    assert (key, desk.value("line", key, "note")) == ("shelf=north, top,place=1", "m")
+
+
+def test_reading_never_creates_a_log(desk):
+    desk("status")
+    desk("why", "s.t", 1, "a")
+    desk.migrate()
+    assert not list(desk.transvase.folder.glob("corrections*"))

@@ -22,19 +22,7 @@ void tv_row_pack(TvBuffer *out, const TvValue *values, size_t count)
 
 const char *tv_row_unpack(const char *packed, TvValue *values, size_t count)
 {
-    for (TvValue *value = values; value < values + count; value++) {
-        TvKind kind = (TvKind)(*packed & 15);
-        unsigned size = (uint8_t)*packed >> 4;
-        uint64_t number = 0;
-        memcpy(&number, packed + 1, sizeof number);
-        number &= size == 8 ? UINT64_MAX : (UINT64_C(1) << 8 * size) - 1;
-        packed += 1 + size;
-        if (tv_kind_has_bytes(kind)) {
-            *value = tv_bytes(kind, packed, number);
-            packed += number;
-        } else {
-            *value = tv_scalar(kind, (int64_t)(number >> 1 ^ -(number & 1)));
-        }
-    }
+    for (TvValue *value = values; value < values + count; value++)
+        packed = tv_value_unpack(packed, value);
     return packed;
 }

@@ -83,10 +83,24 @@ TvValue tv_source_key_text(TvEtlRun *run, TvValue key)
     return tv_bytes(TV_TEXT, start, (size_t)(end - start));
 }
 
+/* Text needs no order here, so it is spared the escaping of a key. No key starts with its mark. */
+static inline void append_text(TvBuffer *out, const TvValue *text)
+{
+    char *at = tv_buffer_extend(out, 1 + sizeof text->length + text->length);
+    *at = 'T';
+    at = mempcpy(at + 1, &text->length, sizeof text->length);
+    if (text->length > 0)
+        memcpy(at, text->bytes, text->length);
+}
+
 uint64_t tv_row_digest(TvEtlRun *run, const TvValue *row, unsigned count)
 {
     run->buffer.length = 0;
-    for (unsigned i = 0; i < count; i++)
-        tv_key_append(&run->buffer, &row[i]);
+    for (unsigned i = 0; i < count; i++) {
+        if (row[i].kind == TV_TEXT)
+            append_text(&run->buffer, &row[i]);
+        else
+            tv_key_append(&run->buffer, &row[i]);
+    }
     return tv_hash_bytes(run->buffer.data, run->buffer.length, 0);
 }

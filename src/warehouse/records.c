@@ -13,7 +13,9 @@
 
 /* Only REMOVED is ever stored. */
 enum { REMOVED = 1, REPLACED = 2, MARKED = 4, CHANGED = 8 };
-enum { LONG_SIZE = 255, ADDRESS_BITS = 48, FETCHED_AHEAD = 16, CHUNKS_BETWEEN_EVICTIONS = 8 };
+enum { LONG_SIZE = 255, ADDRESS_BITS = 48, FETCHED_AHEAD = 64, CHUNKS_BETWEEN_EVICTIONS = 2 };
+
+enum { WALKED_AHEAD = 4096 };
 
 #define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
 #define FIRST_CHUNK ((size_t)64 << 10)
@@ -52,6 +54,21 @@ static void evict(const TvRecordPool *pool)
     }
 }
 
+static void evict_now(TvRecordPool *pool)
+{
+    g_mutex_lock(&pool->lock);
+    evict(pool);
+    g_mutex_unlock(&pool->lock);
+}
+
+bool tv_record_pool_check(TvRecordPool *pool, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
+    if (pool->error != NULL)
+        g_propagate_error(error, g_error_copy(pool->error));
+    return pool->error == NULL;
+}
+
 static bool map_chunk(TvRecordPool *pool, Chunk *chunk)
 {
     if (pool->file < 0)
@@ -84,8 +101,10 @@ static char *allocate(TvRecords *records, size_t size)
                    .size = last != NULL ? MIN(4 * last->size, LARGE_CHUNK) : FIRST_CHUNK};
     while (chunk.size < size + TV_BUFFER_SLACK)
         chunk.size *= 2;
+    g_mutex_lock(&pool->lock);
     chunk.is_mapped =
         pool->held + chunk.size > pool->limit && pool->error == NULL && map_chunk(pool, &chunk);
+    g_mutex_unlock(&pool->lock);
     if (!chunk.is_mapped) {
         chunk.start = tv_pages_new(chunk.size);
         pool->held += chunk.size;
@@ -134,9 +153,11 @@ static inline char *body_of(const char *record, size_t *size)
     return (char *)record + 2 + sizeof length;
 }
 
+/* Each step of a walk depends on the last, so the processor cannot fetch ahead by itself. */
 static inline char *after(const char *record)
 {
     size_t size = 0;
+    __builtin_prefetch(record + WALKED_AHEAD);
     char *body = body_of(record, &size);
     return body + size;
 }
@@ -145,7 +166,7 @@ static inline char *after(const char *record)
 static inline const char *read_key(const char *record, TvValue *key)
 {
     size_t size = 0;
-    return tv_row_unpack(body_of(record, &size), key, 1);
+    return tv_value_unpack(body_of(record, &size), key);
 }
 
 static inline uint64_t hash_of(TvValue key)
@@ -236,7 +257,7 @@ static void index_with_room_for(TvRecords *records, size_t keys)
     for (unsigned i = 0; i < records->chunks->len; i++) {
         index_chunk(records, &g_array_index(records->chunks, Chunk, i));
         if (i % CHUNKS_BETWEEN_EVICTIONS == 0)
-            evict(records->pool);
+            evict_now(records->pool);
     }
 }
 
@@ -307,7 +328,7 @@ void tv_records_remove(TvRecords *records, TvValue key)
 
 void tv_records_expect(const TvRecords *records, const TvValue *keys, size_t stride, size_t count)
 {
-    enum { GROUP = 64, FITS_IN_CACHE = 1 << 14 };
+    enum { GROUP = 64, SMALL_RECORD = 32, FITS_IN_CACHE = 1 << 14 };
     for (size_t first = 0; records->capacity > FITS_IN_CACHE && first < count; first += GROUP) {
         uint64_t hashes[GROUP];
         size_t size = MIN(GROUP, count - first);
@@ -318,8 +339,10 @@ void tv_records_expect(const TvRecords *records, const TvValue *keys, size_t str
         for (size_t i = 0; i < size; i++) {
             size_t at = hashes[i];
             const char *record = record_in(*probe(records, hashes[i], &at));
-            if (record != NULL)
-                __builtin_prefetch(record);
+            if (record == NULL)
+                continue;
+            __builtin_prefetch(record);
+            __builtin_prefetch(record + SMALL_RECORD);
         }
     }
 }
@@ -339,7 +362,7 @@ static bool each_record(const TvRecords *records, int skipped, RecordVisitor vis
             if (!(*record & skipped) && !visit(data, record, error))
                 return false;
         if (chunk.is_mapped)
-            evict(records->pool);
+            evict_now(records->pool);
     }
     return true;
 }

@@ -7,7 +7,8 @@
 /* Memory for the records of all stores. Past `limit` it comes from a nameless file. */
 typedef struct {
     size_t limit;
-    size_t held;
+    _Atomic size_t held;
+    GMutex lock;       /* guards the rest, so that each store may have a thread of its own */
     int file;          /* -1 at first */
     GPtrArray *mapped; /* the pieces of the file */
     uint64_t file_size;
@@ -15,6 +16,8 @@ typedef struct {
 } TvRecordPool;
 
 TvRecordPool tv_record_pool_new(size_t limit);
+/* Reports a failure of the file, after which memory was used in its place. */
+bool tv_record_pool_check(TvRecordPool *pool, GError **error);
 /* After every store that uses it. */
 void tv_record_pool_clear(TvRecordPool *pool);
 

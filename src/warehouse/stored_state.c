@@ -7,7 +7,11 @@
 enum { PERCENT_FOR_RECORDS = 65 };
 
 typedef struct {
+    const TvEtlStore *store;
+    TvDatabase *database;
     TvKeptStore kept;
+    GError *error;     /* from reading it */
+    bool is_requested; /* it is being read, or has been */
     bool is_open;
     const TvEtlTask *taker;     /* of a queue */
     const TvEtlTask *last_user; /* NULL where it has none */
@@ -24,16 +28,41 @@ struct TvStoredState {
     GError *error; /* a store could not be read, and seems empty until this is reported */
 };
 
+static void read_store(void *data)
+{
+    Store *own = data;
+    tv_blocks_read(own->database, own->store->shape, &own->kept, &own->error);
+}
+
+static void request_store(TvStoredState *state, const TvEtlStore *store)
+{
+    Store *own = &state->stores[store->number];
+    if (own->is_requested)
+        return;
+    own->store = store;
+    own->database = state->database;
+    own->kept = (TvKeptStore){tv_records_new(&state->pool, store->shape->column_count)};
+    own->is_requested = true;
+    if (store->kind == TV_STORE_KEPT)
+        tv_table_writes_delegate(state->writes, read_store, own);
+}
+
 static void open_store(TvStoredState *state, const TvEtlStore *store)
 {
     Store *own = &state->stores[store->number];
-    own->kept = (TvKeptStore){tv_records_new(&state->pool, store->shape->column_count)};
+    const TvFeed *feed = store->feed;
+    request_store(state, store);
     own->is_open = true;
-    if (store->kind != TV_STORE_KEPT || state->error != NULL)
+    /* A dimension's first change shows that its entities will be needed once the feed is read. */
+    if (feed != NULL && !feed->star->is_fact && (store == feed->edited || store == feed->claims)) {
+        request_store(state, feed->star->entities);
+        request_store(state, feed->star->versions);
+    }
+    if (store->kind != TV_STORE_KEPT)
         return;
     tv_table_writes_pause(state->writes);
-    if (tv_table_writes_check(state->writes, &state->error))
-        tv_blocks_read(state->database, store->shape, &own->kept, &state->error);
+    if (state->error == NULL && tv_table_writes_check(state->writes, &state->error))
+        state->error = g_steal_pointer(&own->error);
 }
 
 static inline TvRecords *records_of(TvEtlState *base, const TvEtlStore *store)
@@ -66,19 +95,21 @@ static void remove_row(TvEtlState *state, const TvEtlStore *store, TvValue key)
 
 static bool check(TvStoredState *state, GError **error)
 {
-    GError *failure = state->error != NULL ? state->error : state->pool.error;
-    if (failure != NULL)
-        g_propagate_error(error, g_error_copy(failure));
-    return failure == NULL && tv_table_writes_check(state->writes, error) &&
+    if (state->error != NULL)
+        g_propagate_error(error, g_error_copy(state->error));
+    return state->error == NULL && tv_record_pool_check(&state->pool, error) &&
+           tv_table_writes_check(state->writes, error) &&
            tv_context_check(state->database->context, error);
 }
 
-static bool walk(TvEtlState *state, const TvEtlStore *store, bool only_unmarked,
+static bool walk(TvEtlState *base, const TvEtlStore *store, bool only_unmarked,
                  TvRowVisitor visitor, void *data, GError **error)
 {
-    TvRecords *records = records_of(state, store);
-    return check((TvStoredState *)state, error) &&
-           tv_records_walk(records, only_unmarked, visitor, data, error);
+    TvStoredState *state = (TvStoredState *)base;
+    if (store->kind == TV_STORE_SCRATCH && !state->stores[store->number].is_open)
+        return true;
+    TvRecords *records = records_of(base, store);
+    return check(state, error) && tv_records_walk(records, only_unmarked, visitor, data, error);
 }
 
 static void expect(TvEtlState *state, const TvEtlStore *store, const TvValue *keys, size_t stride,
@@ -145,8 +176,10 @@ TvStoredState *tv_stored_state_new(TvDatabase *database, const TvEtlRun *run)
 void tv_stored_state_free(TvStoredState *state)
 {
     tv_table_writes_free(state->writes);
-    for (unsigned i = 0; i < state->etl->stores->len; i++)
+    for (unsigned i = 0; i < state->etl->stores->len; i++) {
         tv_records_clear(&state->stores[i].kept.records);
+        g_clear_error(&state->stores[i].error);
+    }
     for (unsigned i = 0; i < state->etl->tasks->len; i++) {
         tv_arena_clear(&state->runs[i].arena);
         tv_buffer_clear(&state->runs[i].buffer);
@@ -168,6 +201,8 @@ TvEtlRun *tv_stored_state_run(TvStoredState *state, const TvEtlTask *task)
 static bool close_store(TvStoredState *state, const TvEtlStore *store, GError **error)
 {
     Store *own = &state->stores[store->number];
+    if (!own->is_open)
+        open_store(state, store);
     if (store->kind == TV_STORE_KEPT) {
         tv_table_writes_pause(state->writes);
         if (!check(state, error) ||
@@ -175,7 +210,7 @@ static bool close_store(TvStoredState *state, const TvEtlStore *store, GError **
             return false;
     }
     tv_records_clear(&own->kept.records);
-    own->is_open = false;
+    own->is_open = own->is_requested = false;
     return true;
 }
 
@@ -184,7 +219,7 @@ bool tv_stored_state_finish(TvStoredState *state, const TvEtlTask *task, GError 
     if (!task->finish(tv_stored_state_run(state, task), task, error) || !check(state, error))
         return false;
     for (unsigned i = 0; i < state->etl->stores->len; i++)
-        if (state->stores[i].last_user == task && state->stores[i].is_open &&
+        if (state->stores[i].last_user == task && state->stores[i].is_requested &&
             !close_store(state, state->etl->stores->pdata[i], error))
             return false;
     return true;

@@ -7,12 +7,14 @@
 enum { PARCELS_UNDER_WAY = 4, PARCEL_VALUES = 1 << 15, PARCEL_BYTES = 4 << 20 };
 enum { GATHERED_BYTES = 8 << 20 };
 
-/* Rows for one table. */
+/* Rows for one table, or else a job. */
 typedef struct {
     const TvEtlStore *table;
     TvBuffer values;
     TvArena bytes;
     size_t byte_count;
+    void (*job)(void *data);
+    void *data;
 } Parcel;
 
 /* Changes of one kind: the keys, then the values that are set. */
@@ -48,10 +50,8 @@ static void clear_gathered(void *data)
     tv_spill_free(((Gathered *)data)->rows);
 }
 
-static void deliver(void *data, void *owner)
+static void load_rows(TvTableWrites *writes, const Parcel *parcel)
 {
-    Parcel *parcel = data;
-    TvTableWrites *writes = owner;
     const TvTable *shape = parcel->table->shape;
     TvLoader **loader = &writes->loaders[parcel->table->number];
     TvBatch batch = {(TvValue *)parcel->values.data,
@@ -61,6 +61,17 @@ static void deliver(void *data, void *owner)
         *loader = tv_database_load(writes->database, shape, &writes->error);
     if (!writes->failed && (*loader == NULL || !tv_loader_write(*loader, &batch, &writes->error)))
         writes->failed = true;
+}
+
+static void deliver(void *data, void *owner)
+{
+    Parcel *parcel = data;
+    TvTableWrites *writes = owner;
+    if (parcel->job != NULL)
+        parcel->job(parcel->data);
+    else
+        load_rows(writes, parcel);
+    parcel->job = NULL;
     parcel->values.length = parcel->byte_count = 0;
     tv_arena_reset(&parcel->bytes);
     g_async_queue_push(writes->spare, parcel);
@@ -99,16 +110,29 @@ void tv_table_writes_free(TvTableWrites *writes)
     g_free(writes);
 }
 
+static void hand_over(TvTableWrites *writes, Parcel *parcel)
+{
+    if (writes->writer != NULL)
+        g_thread_pool_push(writes->writer, parcel, NULL);
+    else
+        deliver(parcel, writes);
+}
+
 /* Taking a spare parcel in its place holds the tasks back while the database is behind. */
 static void send_parcel(TvTableWrites *writes, unsigned store)
 {
     Parcel *full = writes->open[store];
     writes->open[store] = g_async_queue_pop(writes->spare);
     full->table = writes->etl->stores->pdata[store];
-    if (writes->writer != NULL)
-        g_thread_pool_push(writes->writer, full, NULL);
-    else
-        deliver(full, writes);
+    hand_over(writes, full);
+}
+
+void tv_table_writes_delegate(TvTableWrites *writes, void (*job)(void *data), void *data)
+{
+    Parcel *parcel = g_async_queue_pop(writes->spare);
+    parcel->job = job;
+    parcel->data = data;
+    hand_over(writes, parcel);
 }
 
 void tv_table_writes_insert(TvTableWrites *writes, const TvEtlStore *table, const TvValue *row)

@@ -20,6 +20,8 @@ void tv_table_writes_insert(TvTableWrites *writes, const TvEtlStore *table, cons
 void tv_table_writes_change(TvTableWrites *writes, TvRowChange change, const TvValue *row);
 /* Reports an insert that has failed so far. */
 bool tv_table_writes_check(TvTableWrites *writes, GError **error);
+/* Has `job` run on the thread that uses the database, after the inserts so far. */
+void tv_table_writes_delegate(TvTableWrites *writes, void (*job)(void *data), void *data);
 /* Waits until the database is free for the caller, which it then is until the next insert. */
 void tv_table_writes_pause(TvTableWrites *writes);
 /* Afterwards the tables hold all that was written. */

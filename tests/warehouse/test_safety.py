@@ -60,7 +60,7 @@ def test_a_crash_at_any_message_leaves_a_server_as_it_was(mart, transvase, tmp_p
 @on_every_database
 def test_a_second_load_waits_for_the_first(mart, transvase):
     prepare_changes(mart)
-    match = "COMMIT" if mart.server else "dw.db-journal"
+    match = "INSERT INTO transvase_loads" if mart.server else "dw.db-journal"
     with faults.paused(transvase, *LOAD, match=match) as first:
         second = transvase.start(*LOAD)
         with pytest.raises(Exception, match="timed out"):

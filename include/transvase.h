@@ -15,6 +15,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include <stddef.h>
+#include <stdint.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -57,6 +60,54 @@ const char *transvase_run_json(TransvaseRun *run);
 /* What the program would print on standard output, and on standard error. */
 const char *transvase_run_output(TransvaseRun *run, bool colour);
 const char *transvase_run_messages(TransvaseRun *run);
+
+/* Plug-ins: functions in a shared library, for a transform's `native: library.so:function`.
+ * A plug-in links to nothing of ours. It writes `TRANSVASE_PLUGIN;` once, and defines functions of
+ * the type TransvaseFunction. */
+
+#define TRANSVASE_PLUGIN_VERSION 1
+#define TRANSVASE_PLUGIN const int transvase_plugin_version = TRANSVASE_PLUGIN_VERSION
+extern const int transvase_plugin_version;
+
+typedef enum {
+    TRANSVASE_NULL,
+    TRANSVASE_BOOLEAN, /* in `integer`, as is the next */
+    TRANSVASE_INTEGER,
+    TRANSVASE_FLOAT,   /* in `real` */
+    TRANSVASE_DECIMAL, /* in `text` and `length`, as are all the rest */
+    TRANSVASE_TEXT,
+    TRANSVASE_BINARY,
+    TRANSVASE_JSON,
+    TRANSVASE_DATE, /* ISO 8601, as are the next four */
+    TRANSVASE_TIMESTAMP,
+    TRANSVASE_TIMESTAMPTZ,
+    TRANSVASE_TIME,
+    TRANSVASE_INTERVAL,
+    TRANSVASE_UUID,
+} TransvaseKind;
+
+typedef struct {
+    TransvaseKind kind;
+    int64_t integer;
+    double real;
+    const char *text; /* an input's is never NULL, and is followed by a zero byte */
+    size_t length;
+} TransvaseValue;
+
+typedef struct TransvaseCall TransvaseCall;
+struct TransvaseCall {
+    const TransvaseValue *inputs; /* in the order of `from` */
+    size_t input_count;
+    /* In the order of `to`. They start as NULL; in a reduce they then hold the result so far. */
+    TransvaseValue *outputs;
+    size_t output_count;
+    /* Room for an output's text, with one byte to spare. It is freed for you. */
+    char *(*allocate)(TransvaseCall *call, size_t size);
+};
+
+/* Sets the outputs and returns NULL, or returns why the row fails. Either text is copied as soon as
+ * it returns. It is called from several threads at once. */
+typedef const char *TransvaseFunction(TransvaseCall *call);
 
 #ifdef __cplusplus
 }

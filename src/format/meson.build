@@ -6,6 +6,7 @@ sources += files(
   'csv_spelling.c',
   'csv_split.c',
   'csv_vector.c',
+  'csv_write.c',
   'utf8.c',
   'bson_write.c',
   'json_nested.c',

@@ -107,6 +107,9 @@ TvTable *tv_catalog_find_table(const TvCatalog *catalog, const char *name, GErro
             }
             found = table;
         }
+        if (found != NULL && found->reader.describe != NULL &&
+            !found->reader.describe(found, found->reader.state, error))
+            return NULL;
         if (found != NULL)
             return found;
     }

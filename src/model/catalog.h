@@ -51,6 +51,8 @@ typedef struct {
                     GError **error);
     void *state;
     GDestroyNotify free_state; /* may be NULL */
+    /* May be NULL. For a dataset, which has no columns until it is first looked up. */
+    bool (*describe)(TvTable *table, void *state, GError **error);
 } TvReader;
 
 struct TvTable {

@@ -4,6 +4,7 @@ sources += files(
   'edit.c',
   'project.c',
   'source_spec.c',
+  'transform_spec.c',
   'warehouse_spec.c',
   'workload_spec.c',
 )

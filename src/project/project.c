@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-const char *const tv_project_formats[] = {"jsonl", "ejson", "bson", "columns", NULL};
+const char *const tv_project_formats[] = {"jsonl", "ejson", "bson", "columns", "csv", NULL};
 const char *const tv_project_misfits[] = {"keep", "null", "error", NULL};
 
 static TvProject *new_project(void)

@@ -81,3 +81,4 @@ extern const TvCommand tv_verify_command;
 extern const TvCommand tv_warehouse_command;
 extern const TvCommand tv_sql_command;
 extern const TvCommand tv_curate_command;
+extern const TvCommand tv_transform_command;

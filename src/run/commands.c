@@ -6,6 +6,7 @@ const TvCommand *const tv_commands[] = {
     &tv_verify_command,
     &tv_inspect_command,
     &tv_init_command,
+    &tv_transform_command,
     &tv_sql_command,
     &tv_warehouse_command,
     &tv_design_command,

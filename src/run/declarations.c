@@ -121,11 +121,26 @@ static bool declare_link(const TvNamedLink *named, const TvSource *source, const
     return true;
 }
 
-bool tv_declare_links(const TvProjectSource *declared, const TvSource *source,
-                      const TvCatalog *catalog, GError **error)
+static bool is_dataset(const TvProject *project, const TvSource *source, const char *name)
 {
-    for (unsigned i = 0; i < declared->links->len; i++)
-        if (!declare_link(&g_array_index(declared->links, TvNamedLink, i), source, catalog, error))
+    const TvYaml *transforms = tv_project_section(project, "transforms");
+    for (unsigned i = 0; transforms && transforms->kind == TV_YAML_MAP && i < transforms->count;
+         i++)
+        if (tv_names_alike(transforms->items[i]->key->text, name))
+            return find_own_table(source, name, NULL) == NULL;
+    return false;
+}
+
+bool tv_declare_links(const TvProject *project, const TvProjectSource *declared,
+                      const TvSource *source, const TvCatalog *catalog, bool of_datasets,
+                      GError **error)
+{
+    for (unsigned i = 0; i < declared->links->len; i++) {
+        const TvNamedLink *link = &g_array_index(declared->links, TvNamedLink, i);
+        bool has_dataset = is_dataset(project, source, link->from.table.text) ||
+                           is_dataset(project, source, link->to.table.text);
+        if (has_dataset == of_datasets && !declare_link(link, source, catalog, error))
             return false;
+    }
     return true;
 }

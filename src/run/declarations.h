@@ -8,5 +8,7 @@
 bool tv_declare_columns(const TvProjectSource *declared, TvSource *source, GError **error);
 /* Whether a link names a table that is not the source's own. */
 bool tv_declares_foreign_link(const TvProjectSource *declared, const TvSource *source);
-bool tv_declare_links(const TvProjectSource *declared, const TvSource *source,
-                      const TvCatalog *catalog, GError **error);
+/* Either those that name a dataset, or the others. */
+bool tv_declare_links(const TvProject *project, const TvProjectSource *declared,
+                      const TvSource *source, const TvCatalog *catalog, bool of_datasets,
+                      GError **error);

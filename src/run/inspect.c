@@ -116,7 +116,8 @@ static bool inspect_tables(Inspection *inspection, GError **error)
     TvGrid *grid =
         tv_report_table(inspection->report, "table", ">rows", ">size", ">columns", "key", NULL);
     for (unsigned i = 0; i < tables->len; i++)
-        if (!inspect_table(inspection, tables->pdata[i], grid, all, error))
+        if (((const TvTable *)tables->pdata[i])->source != NULL &&
+            !inspect_table(inspection, tables->pdata[i], grid, all, error))
             return false;
     return true;
 }

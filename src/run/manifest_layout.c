@@ -164,9 +164,23 @@ static bool restore_links(const TvCatalog *catalog, TvTable *table, const json_t
     return true;
 }
 
+/* A dataset has no columns until the catalog is asked for it. */
+static bool describe_datasets(const json_t *tables, const TvCatalog *catalog, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const TvTable *table = find_table(catalog, json_array_get(tables, i));
+        if (table != NULL && table->source == NULL &&
+            tv_catalog_find_table(catalog, table->name, error) == NULL)
+            return false;
+    }
+    return true;
+}
+
 static bool restore_tables(const json_t *tables, const TvCatalog *catalog, json_t *changes,
                            GError **error)
 {
+    if (!describe_datasets(tables, catalog, error))
+        return false;
     bool restored = true;
     for (size_t i = 0; i < json_array_size(tables); i++) {
         const json_t *recorded = json_array_get(tables, i);

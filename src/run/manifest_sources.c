@@ -87,9 +87,26 @@ static void restore_source(TvProjectSource *source, const json_t *recorded)
     source->infer_links = false;
 }
 
+static bool check_datasets(const json_t *tables, const TvProject *project, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+        const char *name = tv_manifest_text(json_object_get(table, "name"));
+        if (!json_is_null(json_object_get(table, "source")) ||
+            tv_yaml_get(tv_project_section(project, "transforms"), name) != NULL)
+            continue;
+        tv_fail(error, TV_ERROR_INPUT,
+                "the target holds the dataset \"%s\", which only its project file can make again",
+                name);
+        return tv_error_hint(error, "give no SOURCE, but -p with that file and --to TARGET");
+    }
+    return true;
+}
+
 bool tv_manifest_open_sources(const json_t *manifest, TvSession *session, GError **error)
 {
-    if (!check_version(manifest, error))
+    if (!check_version(manifest, error) ||
+        !check_datasets(json_object_get(manifest, "tables"), session->project, error))
         return false;
     const json_t *sources = json_object_get(manifest, "sources");
     for (size_t i = 0; i < json_array_size(sources); i++) {

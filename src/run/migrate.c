@@ -5,6 +5,7 @@
 #include "format/json_schema.h"
 #include "run/chosen_schema.h"
 #include "run/manifest.h"
+#include "run/migrate_csv.h"
 #include "run/migrate_report.h"
 #include "sql/derive.h"
 #include "verify/verify.h"
@@ -13,6 +14,7 @@ typedef struct {
     const TvCall *call;
     TvPlace *place; /* NULL only in a dry run */
     TvLayoutOptions options;
+    bool is_csv;
     GPtrArray *skip;
     TvLayout *layout;
     TvTarget *target;
@@ -46,7 +48,8 @@ static bool choose_format(Migration *migration, const TvProject *project, GError
     /* The project's format is for folders, and does not stand in the way of --to a server. */
     if (asked == NULL && place->kind == TV_PLACE_FILES)
         asked = project->migrate.format.text;
-    return tv_target_format(place, asked, &migration->options.format, error);
+    migration->is_csv = asked != NULL && g_ascii_strcasecmp(asked, "csv") == 0;
+    return migration->is_csv || tv_target_format(place, asked, &migration->options.format, error);
 }
 
 static bool read_options(Migration *migration, const TvMigrateSection *section, GError **error)
@@ -77,7 +80,8 @@ static bool read_options(Migration *migration, const TvMigrateSection *section, 
 }
 
 /* The documents would become tables of the source, and with --replace take its files' places. */
-static bool check_apart(const TvPlace *target, const TvProject *project, GError **error)
+static bool check_apart(const TvPlace *target, bool is_csv, const TvProject *project,
+                        GError **error)
 {
     for (unsigned i = 0; target && target->kind == TV_PLACE_FILES && i < project->sources->len;
          i++) {
@@ -85,7 +89,7 @@ static bool check_apart(const TvPlace *target, const TvProject *project, GError 
         g_autoptr(TvPlace) place = tv_project_place(project, source->place, error);
         if (place == NULL)
             return false;
-        g_autofree char *folder = g_str_has_suffix(place->text, ".jsonl")
+        g_autofree char *folder = g_str_has_suffix(place->text, is_csv ? ".csv" : ".jsonl")
                                       ? g_path_get_dirname(place->text)
                                       : g_strdup(place->text);
         if (place->kind == TV_PLACE_FILES && tv_file_is_same(folder, target->text)) {
@@ -99,7 +103,12 @@ static bool check_apart(const TvPlace *target, const TvProject *project, GError 
 
 static TvLayout *lay_out(const Migration *migration, TvSession *session, GError **error)
 {
-    g_autoptr(TvSchema) schema = tv_chosen_schema(session, migration->options.skip, error);
+    bool is_asked = tv_call_option(migration->call, "schema") != NULL ||
+                    session->project->migrate.schema.text != NULL ||
+                    session->project->schemas->len > 0;
+    g_autoptr(TvSchema) schema = migration->is_csv && !is_asked
+                                     ? tv_schema_new("flat")
+                                     : tv_chosen_schema(session, migration->options.skip, error);
     return schema ? tv_layout_new(schema, session->catalog, &migration->options, error) : NULL;
 }
 
@@ -181,6 +190,11 @@ static bool attempt(TvSession *session, void *data, GError **error)
         tv_context_note(session->context, "%s", (const char *)layout->notes->pdata[i]);
     if (layout->collections->len == 0)
         return tv_fail(error, TV_ERROR_INPUT, "there are no tables to migrate");
+    if (migration->is_csv &&
+        !tv_migrate_csv_check(layout, migration->place, migration->call, error))
+        return false;
+    if (migration->is_csv && !tv_call_flag(migration->call, "dry-run"))
+        return tv_migrate_csv(layout, migration->place, migration->call, migration->report, error);
     if (!tv_call_flag(migration->call, "dry-run"))
         return open_target(migration, session, error) && pour(migration, session, error);
     tv_report_plan(migration->report, layout);
@@ -197,7 +211,8 @@ static TvReport *migrate(const TvCall *call, GError **error)
     const TvProject *project = session->project;
     if (!read_options(&migration, &project->migrate, error) ||
         !choose_place(&migration, session, error) || !choose_format(&migration, project, error) ||
-        !check_apart(migration.place, project, error) || !tv_session_open(session, NULL, error) ||
+        !check_apart(migration.place, migration.is_csv, project, error) ||
+        !tv_session_open(session, NULL, error) ||
         !tv_session_run(session, attempt, &migration, error))
         return NULL;
     return g_steal_pointer(&migration.report);
@@ -208,7 +223,8 @@ static const TvOption options[] = {
     {"workload", "FILE", "design the schema for this SQL", .repeats = true},
     {"max-growth", "X", "that design's storage budget, in flat sizes (default: 3)"},
     {"to", "TARGET", "a folder, mongodb://... or hbase+http://..."},
-    {"format", "F", "for a folder: jsonl (default), ejson, bson or columns"},
+    {"format", "F", "for a folder: jsonl (default), ejson, bson, columns or csv"},
+    {"spreadsheet", NULL, "write csv that a spreadsheet opens safely"},
     {"replace", NULL, "replace what an earlier run wrote, and names in the way"},
     {"verify", NULL, "check the new data against the source before the swap"},
     {"dry-run", NULL, "print the plan, and write nothing"},

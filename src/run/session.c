@@ -3,8 +3,10 @@
 #include "connect/registry.h"
 #include "profile/infer.h"
 #include "project/source_spec.h"
+#include "project/transform_spec.h"
 #include "run/corrected.h"
 #include "run/declarations.h"
+#include "transform/datasets.h"
 
 /* Each restart settles a table's types or refutes its key, so they cannot go on for ever. */
 enum { MOST_RESTARTS_A_TABLE = 8 };
@@ -169,12 +171,29 @@ static bool link_sources(TvSession *session, TvSource *const *opened, GError **e
         const TvProjectSource *declared = sources->pdata[i];
         if (opened[i] == NULL)
             continue;
-        if (!tv_declare_links(declared, opened[i], session->catalog, error) ||
+        if (!tv_declare_links(session->project, declared, opened[i], session->catalog, false,
+                              error) ||
             (declared->infer_links && !infer_links(session, opened[i], error)))
             return false;
         if (opened[i]->driver->match_link_types != NULL)
             opened[i]->driver->match_link_types(opened[i]);
     }
+    return true;
+}
+
+static bool add_datasets(TvSession *session, TvSource *const *opened, GError **error)
+{
+    const TvProject *project = session->project;
+    g_autoptr(GPtrArray) transforms = tv_project_transforms(project, error);
+    if (transforms == NULL)
+        return false;
+    bool only_looks =
+        tv_call_flag(session->call, "dry-run") || tv_call_flag(session->call, "limit");
+    tv_datasets_add(session->catalog, transforms, !only_looks, session->context);
+    for (unsigned i = 0; i < project->sources->len; i++)
+        if (opened[i] != NULL && !tv_declare_links(project, project->sources->pdata[i], opened[i],
+                                                   session->catalog, true, error))
+            return false;
     return true;
 }
 
@@ -186,9 +205,10 @@ bool tv_session_open(TvSession *session, const char *const *tables, GError **err
     if (!tv_session_open_log(session, &log, opens_all ? NULL : &opens_all, error) ||
         !open_sources(session, opens_all ? NULL : tables, opened, error))
         return false;
-    /* Whatever wraps a table's reader or adds a dataset belongs here, so that links can name it. */
+    /* A link to a dataset makes it, so the tables that it reads must be final by then. */
     return link_sources(session, opened, error) &&
-           tv_session_correct(session, g_steal_pointer(&log), error);
+           tv_session_correct(session, g_steal_pointer(&log), error) &&
+           add_datasets(session, opened, error);
 }
 
 TvSession *tv_session_start(const TvCall *call, const char *source, GError **error)

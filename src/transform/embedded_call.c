@@ -2,33 +2,18 @@
 #include <math.h>
 
 #include "model/value_text.h"
-#include "sql/decimal.h"
 #include "transform/aggregate.h"
 #include "transform/embedding.h"
 
 /* Below this a float keeps a quotient to six places or more. */
 #define LARGEST_ROUNDED 1e9
 
-static bool encode_decimal(TvValue *value, TvArena *arena)
-{
-    TvValue number;
-    if (!tv_value_convert(value, TV_INTEGER, arena, &number)) {
-        TvValue again;
-        number = tv_float(0);
-        if (!tv_read_float(value->bytes, value->length, &number.real) ||
-            !tv_value_convert(&number, TV_DECIMAL, arena, &again) ||
-            tv_decimal_compare(again, *value) != 0)
-            return false;
-    }
-    *value = number;
-    return true;
-}
-
 bool tv_embedded_encode(TvValue *value, bool exact, TvArena *arena)
 {
     TvKind kind = value->kind;
     if (kind == TV_DECIMAL && !exact)
-        return encode_decimal(value, arena);
+        return tv_value_convert(value, TV_INTEGER, arena, value) ||
+               tv_value_convert(value, TV_FLOAT, arena, value);
     if (kind == TV_FLOAT && isnan(value->real))
         *value = tv_text("NaN");
     else if (tv_kind_is_moment(kind) || kind == TV_UUID)

@@ -160,6 +160,8 @@ static bool print_expr(GString *out, const TvExpr *expr, void *data)
         g_string_append_printf(out, "r%u.s%u", expr->relation->number,
                                hold_column(printing->embedded, expr->relation->table,
                                            (TvHeldColumn){expr->column, exact}));
+    } else if (tv_expr_is_call(expr, TV_FN_RANDOM) && expr->dialect != TV_DIALECT_SQLITE) {
+        g_string_append(out, "((random() & 9007199254740991) / 9007199254740992.0)");
     } else if (is_ours(expr)) {
         print_site(printing, out, expr, exact);
     } else {

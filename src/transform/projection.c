@@ -1,5 +1,5 @@
 /* Some columns of a scan that can only give them all. */
-#include "transform/store.h"
+#include "transform/stash.h"
 
 typedef struct {
     TvScan scan;

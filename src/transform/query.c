@@ -4,7 +4,7 @@
 #include "sql/script.h"
 #include "sql/walk.h"
 #include "transform/embedded.h"
-#include "transform/store.h"
+#include "transform/stash.h"
 
 /* The source of all the plan's tables, if it is one that takes queries. */
 static TvSource *sole_source(const TvPlan *plan, TvSource *otherwise)
@@ -215,5 +215,5 @@ TvTable *tv_sql_query_table(const TvSqlQuery *query, const char *name, GError **
         }
         tv_table_add_column(shape, distinct, column->type);
     }
-    return tv_store_stream(shape, result.rows, query->context, error);
+    return tv_stash_stream(shape, result.rows, query->context, error);
 }

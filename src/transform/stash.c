@@ -1,4 +1,4 @@
-#include "transform/store.h"
+#include "transform/stash.h"
 
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ typedef struct {
     uint64_t file_size;
     _Atomic unsigned *kinds; /* for each column with no type: a bit for each kind met */
     TvColumns untyped;
-} Store;
+} Stash;
 
 typedef struct {
     TvScan scan;
@@ -44,12 +44,12 @@ typedef struct {
 
 static bool read_block(Stream *stream, GError **error)
 {
-    const Store *store = stream->table->reader.state;
+    const Stash *stash = stream->table->reader.state;
     const Block *block = &g_array_index(stream->blocks, Block, stream->next_block++);
     char *room = block->bytes ? block->bytes : tv_buffer_reserve(&stream->read, block->size);
     stream->at = room;
     stream->end = room + block->size;
-    return block->bytes != NULL || tv_file_read_at(store->file, room, block->size, block->offset,
+    return block->bytes != NULL || tv_file_read_at(stash->file, room, block->size, block->offset,
                                                    "a temporary file", error);
 }
 
@@ -57,7 +57,7 @@ static bool stream_next(TvStream *base, TvBatch *batch, GError **error)
 {
     Stream *stream = (Stream *)base;
     const TvTable *table = stream->table;
-    TvColumns untyped = ((const Store *)table->reader.state)->untyped;
+    TvColumns untyped = ((const Stash *)table->reader.state)->untyped;
     if (stream->at == stream->end && stream->next_block < stream->blocks->len &&
         !read_block(stream, error))
         return false;
@@ -92,7 +92,7 @@ static TvStream *scan_open(TvScan *base, size_t part, unsigned worker G_GNUC_UNU
     Stream *stream = g_new0(Stream, 1);
     stream->flow.stream = (TvStream){stream_next, stream_free};
     stream->table = ((Scan *)base)->table;
-    stream->blocks = ((const Store *)stream->table->reader.state)->parts->pdata[part];
+    stream->blocks = ((const Stash *)stream->table->reader.state)->parts->pdata[part];
     return &stream->flow.stream;
 }
 
@@ -101,22 +101,22 @@ static void scan_free(TvScan *scan)
     g_free(scan);
 }
 
-static TvScan *scan_store(const TvTable *table, void *state, const TvScanRequest *request,
+static TvScan *scan_stash(const TvTable *table, void *state, const TvScanRequest *request,
                           GError **error G_GNUC_UNUSED)
 {
-    Scan scan = {{((Store *)state)->parts->len, scan_open, scan_free}, table};
+    Scan scan = {{((Stash *)state)->parts->len, scan_open, scan_free}, table};
     return tv_flows_project(g_memdup2(&scan, sizeof scan), table->column_count, request);
 }
 
-static void free_store(void *state)
+static void free_stash(void *state)
 {
-    Store *store = state;
-    if (store->file >= 0)
-        close(store->file);
-    g_ptr_array_unref(store->parts);
-    tv_columns_clear(&store->untyped);
-    g_free((void *)store->kinds);
-    g_free(store);
+    Stash *stash = state;
+    if (stash->file >= 0)
+        close(stash->file);
+    g_ptr_array_unref(stash->parts);
+    tv_columns_clear(&stash->untyped);
+    g_free((void *)stash->kinds);
+    g_free(stash);
 }
 
 static void clear_block(void *block)
@@ -124,75 +124,75 @@ static void clear_block(void *block)
     g_free(((Block *)block)->bytes);
 }
 
-static GArray *find_part(Store *store, size_t part)
+static GArray *find_part(Stash *stash, size_t part)
 {
-    while (store->parts->len <= part) {
+    while (stash->parts->len <= part) {
         GArray *blocks = g_array_new(FALSE, FALSE, sizeof(Block));
         g_array_set_clear_func(blocks, clear_block);
-        g_ptr_array_add(store->parts, blocks);
+        g_ptr_array_add(stash->parts, blocks);
     }
-    return store->parts->pdata[part];
+    return stash->parts->pdata[part];
 }
 
-TvTable *tv_store_new(const TvTable *shape, TvContext *context)
+TvTable *tv_stash_new(const TvTable *shape, TvContext *context)
 {
     TvTable *table = tv_table_new(shape->name);
-    Store *store = g_new(Store, 1);
-    *store = (Store){.parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+    Stash *stash = g_new(Stash, 1);
+    *stash = (Stash){.parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
                      .room = MIN(context->memory / 8, MOST_HELD_BYTES),
                      .file = -1,
-                     .kinds = g_malloc0_n(shape->column_count, sizeof *store->kinds)};
+                     .kinds = g_malloc0_n(shape->column_count, sizeof *stash->kinds)};
     for (unsigned i = 0; i < shape->column_count; i++) {
         tv_table_add_column(table, shape->columns[i].name, shape->columns[i].type);
         if (shape->columns[i].type.kind == TV_NULL)
-            tv_columns_add(&store->untyped, i);
+            tv_columns_add(&stash->untyped, i);
     }
-    find_part(store, 0);
-    table->reader = (TvReader){scan_store, store, free_store};
+    find_part(stash, 0);
+    table->reader = (TvReader){scan_stash, stash, free_stash};
     return table;
 }
 
-bool tv_store_flush(TvStoreWriter *writer, GError **error)
+bool tv_stash_flush(TvStashWriter *writer, GError **error)
 {
-    Store *store = writer->store->reader.state;
+    Stash *stash = writer->stash->reader.state;
     Block block = {.size = writer->block.length};
     if (block.size == 0)
         return true;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->lock);
-    if (block.size <= store->room) {
-        store->room -= block.size;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&stash->lock);
+    if (block.size <= stash->room) {
+        stash->room -= block.size;
         block.bytes = g_memdup2(writer->block.data, block.size + TV_BUFFER_SLACK);
     } else {
-        if (store->file < 0)
-            store->file = tv_file_temporary(error);
-        if (store->file < 0)
+        if (stash->file < 0)
+            stash->file = tv_file_temporary(error);
+        if (stash->file < 0)
             return false;
-        block.offset = store->file_size;
-        store->file_size += block.size;
+        block.offset = stash->file_size;
+        stash->file_size += block.size;
     }
-    g_array_append_val(find_part(store, writer->part), block);
-    writer->store->estimated_bytes += block.size;
+    g_array_append_val(find_part(stash, writer->part), block);
+    writer->stash->estimated_bytes += block.size;
     writer->block.length = 0;
     g_clear_pointer(&locked, g_mutex_locker_free);
-    return block.bytes != NULL || tv_file_write_at(store->file, writer->block.data, block.size,
+    return block.bytes != NULL || tv_file_write_at(stash->file, writer->block.data, block.size,
                                                    block.offset, "a temporary file", error);
 }
 
-bool tv_store_put(TvStoreWriter *writer, const TvValue *row, uint64_t place, GError **error)
+bool tv_stash_put(TvStashWriter *writer, const TvValue *row, uint64_t place, GError **error)
 {
-    Store *store = writer->store->reader.state;
-    for (unsigned i = 0; i < store->untyped.count; i++) {
-        unsigned bit = 1U << row[store->untyped.at[i]].kind;
-        if ((store->kinds[i] & bit) == 0)
-            store->kinds[i] |= bit;
+    Stash *stash = writer->stash->reader.state;
+    for (unsigned i = 0; i < stash->untyped.count; i++) {
+        unsigned bit = 1U << row[stash->untyped.at[i]].kind;
+        if ((stash->kinds[i] & bit) == 0)
+            stash->kinds[i] |= bit;
     }
     tv_buffer_append(&writer->block, &place, sizeof place);
-    tv_row_pack(&writer->block, row, writer->store->column_count);
+    tv_row_pack(&writer->block, row, writer->stash->column_count);
     writer->rows++;
-    return writer->block.length < BLOCK_BYTES || tv_store_flush(writer, error);
+    return writer->block.length < BLOCK_BYTES || tv_stash_flush(writer, error);
 }
 
-void tv_store_writer_clear(TvStoreWriter *writer)
+void tv_stash_writer_clear(TvStashWriter *writer)
 {
     tv_buffer_clear(&writer->block);
 }
@@ -206,38 +206,38 @@ static TvKind shared_kind(unsigned kinds)
     return (TvKind)g_bit_nth_msf(kinds, -1);
 }
 
-void tv_store_seal(TvTable *store)
+void tv_stash_seal(TvTable *stash)
 {
-    const Store *state = store->reader.state;
+    const Stash *state = stash->reader.state;
     for (unsigned i = 0; i < state->untyped.count; i++)
-        store->columns[state->untyped.at[i]].type.kind = shared_kind(state->kinds[i]);
+        stash->columns[state->untyped.at[i]].type.kind = shared_kind(state->kinds[i]);
 }
 
-TvTable *tv_store_stream(const TvTable *shape, TvStream *rows, TvContext *context, GError **error)
+TvTable *tv_stash_stream(const TvTable *shape, TvStream *rows, TvContext *context, GError **error)
 {
-    g_autoptr(TvTable) store = tv_store_new(shape, context);
-    g_auto(TvStoreWriter) writer = {store};
+    g_autoptr(TvTable) stash = tv_stash_new(shape, context);
+    g_auto(TvStashWriter) writer = {stash};
     TvBatch batch = {0};
     do {
         if (!tv_context_check(context, error) || !tv_stream_next(rows, &batch, error))
             return NULL;
         for (size_t row = 0; row < batch.rows; row++)
-            if (!tv_store_put(&writer, tv_batch_row(&batch, row), 0, error))
+            if (!tv_stash_put(&writer, tv_batch_row(&batch, row), 0, error))
                 return NULL;
-        store->estimated_rows += batch.rows;
-        if (batch.rows > 0 && writer.rows < TV_STORE_PART_ROWS)
+        stash->estimated_rows += batch.rows;
+        if (batch.rows > 0 && writer.rows < TV_STASH_PART_ROWS)
             continue;
-        if (!tv_store_flush(&writer, error))
+        if (!tv_stash_flush(&writer, error))
             return NULL;
         writer.part++;
         writer.rows = 0;
     } while (batch.rows > 0);
-    tv_store_seal(store);
-    return g_steal_pointer(&store);
+    tv_stash_seal(stash);
+    return g_steal_pointer(&stash);
 }
 
 typedef struct {
-    TvTable *store;
+    TvTable *stash;
     TvScan *scan;
     TvContext *context;
     uint64_t most_rows;
@@ -248,27 +248,27 @@ static bool fill_part(void *data, size_t part, unsigned worker, GError **error)
 {
     Filling *filling = data;
     g_autoptr(TvStream) flow = filling->scan->open(filling->scan, part, worker, error);
-    g_auto(TvStoreWriter) writer = {filling->store, part};
+    g_auto(TvStashWriter) writer = {filling->stash, part};
     TvBatch batch = {0};
     do {
         if (flow == NULL || !tv_context_check(filling->context, error) ||
             !tv_stream_next(flow, &batch, error))
             return false;
         for (size_t row = 0; row < batch.rows; row++)
-            if (!tv_store_put(&writer, tv_batch_row(&batch, row), tv_flow_places(flow)[row], error))
+            if (!tv_stash_put(&writer, tv_batch_row(&batch, row), tv_flow_places(flow)[row], error))
                 return false;
         tv_progress_add(filling->context, batch.rows);
         filling->rows += batch.rows;
     } while (batch.rows > 0 && (filling->most_rows == 0 || filling->rows < filling->most_rows));
-    return tv_store_flush(&writer, error);
+    return tv_stash_flush(&writer, error);
 }
 
-TvTable *tv_store_flows(const TvTable *table, uint64_t most_rows, TvContext *context,
+TvTable *tv_stash_flows(const TvTable *table, uint64_t most_rows, TvContext *context,
                         GError **error)
 {
-    g_autoptr(TvTable) store = tv_store_new(table, context);
+    g_autoptr(TvTable) stash = tv_stash_new(table, context);
     g_autoptr(TvScan) scan = tv_table_scan(table, NULL, error);
-    Filling filling = {store, scan, context, most_rows};
+    Filling filling = {stash, scan, context, most_rows};
     tv_progress_begin(context, table->estimated_rows, "computing %s", table->name);
     if (scan == NULL ||
         (most_rows == 0 && !tv_workers_run(context, scan->parts, fill_part, &filling, error)))
@@ -276,7 +276,7 @@ TvTable *tv_store_flows(const TvTable *table, uint64_t most_rows, TvContext *con
     for (size_t part = 0; part < scan->parts && filling.rows < most_rows; part++)
         if (!fill_part(&filling, part, 0, error))
             return NULL;
-    store->estimated_rows = filling.rows;
-    tv_store_seal(store);
-    return g_steal_pointer(&store);
+    stash->estimated_rows = filling.rows;
+    tv_stash_seal(stash);
+    return g_steal_pointer(&stash);
 }

@@ -1,0 +1,93 @@
+"""Transforms on a census-like CSV file of 82 columns, beside psql's \\copy and DuckDB."""
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from timing import CACHE, PEERS, PROGRAM, Cost, compare, measure, ram_folder, servers, tool
+
+ROWS = 1_000_000
+CASTS = ("int", "text", "decimal(12,2)", "text", "int", "date")
+EXPRESSIONS = ("{} + 1", "upper({})", "{} * 2", "coalesce({}, 'none')",
+               "CASE WHEN {} < 50 THEN 1 ELSE 2 END", "extract(year FROM {})")
+COLUMNS = [("id", "int"), *((f"c{i}", CASTS[i % 6]) for i in range(81))]
+PARTS = ("postgres", "csv", "javascript")
+
+
+def wide_sql(*arguments: str) -> str:
+    return subprocess.check_output([sys.executable, PEERS / "wide_csv.py", *arguments], text=True)
+
+
+def ours(work: Path, source: Path, mappings: list[dict[str, str]], to: str, *options: str) -> Cost:
+    transform = {"from": "wide", "steps": [{"map": mappings}], "to": {"at": to, "table": "mapped"}}
+    (work / "out.csv").unlink(missing_ok=True)
+    (work / "transvase.yaml").write_text(json.dumps(
+        {"version": 1, "sources": {"census": str(source)}, "transforms": {"mapped": transform}}))
+    return measure([PROGRAM, "transform", *options], work)
+
+
+def casts() -> list[dict[str, str]]:
+    return [{"from": name, "to": name, "cast": cast} for name, cast in COLUMNS]
+
+
+def to_postgres(work: Path, source: Path, rounds: int) -> None:
+    with servers() as new_database:
+        url = new_database("postgres")
+        psql = [tool("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", url]
+
+        def afresh(cost: Cost, table: str) -> Cost:
+            count = subprocess.check_output([*psql, "-Atc", f"SELECT count(*) FROM {table}",
+                                             "-c", f"DROP TABLE {table}", "-c", "CHECKPOINT"])
+            if int(count) != ROWS:
+                sys.exit(f"{table} has {int(count)} rows")
+            return cost
+
+        copy = [*psql, "-c", wide_sql("ddl"), "-c", f"\\copy wide FROM '{source}' CSV HEADER"]
+        compare("82 casts, CSV to PostgreSQL", rounds,
+                lambda: afresh(ours(work, source, casts(), url), "mapped"),
+                copy=lambda: afresh(measure(copy), "wide"))
+
+
+def duckdb(work: Path, source: Path, outputs: list[str]) -> Cost:
+    (work / "out.csv").unlink(missing_ok=True)
+    types = ", ".join(f"'{name}': '{cast}'" for name, cast in COLUMNS)
+    rows = f"read_csv('{source}', header = true, auto_detect = false, columns = {{{types}}})"
+    return measure([tool("duckdb"), "-c",
+                    f"COPY (SELECT {', '.join(outputs)} FROM {rows}) TO 'out.csv'"], work)
+
+
+def to_csv(work: Path, source: Path, rounds: int) -> None:
+    compare("82 casts, CSV to CSV", rounds, lambda: ours(work, source, casts(), "out.csv"),
+            DuckDB=lambda: duckdb(work, source, ["*"]))
+    sql = {"id": "id", **{f"c{i}": EXPRESSIONS[i % 6].format(f"c{i}") for i in range(81)}}
+    mappings = [{"to": name, "sql": text} for name, text in sql.items()]
+    compare("82 SQL expressions, CSV to CSV", rounds,
+            lambda: ours(work, source, mappings, "out.csv"),
+            DuckDB=lambda: duckdb(work, source, [f"{e} AS {name}" for name, e in sql.items()]))
+
+
+def javascript(work: Path, source: Path, rounds: int) -> None:
+    mappings = [{"from": "id"},
+                {"from": "c4", "to": "band", "js": "return {band: row.c4 < 50 ? 'low' : 'high'};"}]
+    for label, options in (("every core", []), ("one thread", ["--threads", "1"])):
+        seconds = statistics.median(
+            ours(work, source, mappings, "out.csv", *options).seconds for _ in range(rounds))
+        print(f"JavaScript, {label} | {seconds:.3f} s | {ROWS / seconds:,.0f} rows/s", flush=True)
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="bench/run transform", description=__doc__)
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--data", type=Path, default=CACHE / "wide", help="where wide.csv is kept")
+    options = parser.parse_args(arguments)
+    source = options.data.resolve() / "wide.csv"
+    if not source.exists():
+        source.parent.mkdir(parents=True, exist_ok=True)
+        measure([tool("duckdb"), "-c", wide_sql()], source.parent)
+    for part, run in zip(PARTS, (to_postgres, to_csv, javascript)):
+        if options.only in (None, part):
+            with ram_folder() as work:
+                run(work, source, options.rounds)

@@ -1,0 +1,33 @@
+/* Writes one table as a CSV or JSON Lines file, all or nothing. */
+#pragma once
+
+#include "connect/table_writer.h"
+
+typedef enum { TV_FILE_CSV, TV_FILE_TSV, TV_FILE_JSONL } TvFileFormat;
+
+/* Their names, which are also the files' endings; ends with NULL. */
+extern const char *const tv_file_formats[];
+
+typedef struct {
+    const char *path;
+    TvFileFormat format;
+    TvWriteMode mode;
+    /* CSV that a spreadsheet opens safely: a byte-order mark, and an apostrophe before any text
+     * that it would run as a formula. */
+    bool spreadsheet;
+} TvFileTarget;
+
+typedef struct TvFileWriter TvFileWriter;
+
+/* False, with `format` as it was, for a path with another ending. */
+bool tv_file_format_of(const char *path, TvFileFormat *format);
+
+/* Neither argument need outlive the call. A second writer of the same file is refused. */
+TvFileWriter *tv_file_writer_open(const TvFileTarget *target, const TvTable *shape,
+                                  TvContext *context, GError **error);
+/* Reads `scan` on all the run's threads, writes its rows in order, and adds the count to `rows`. */
+bool tv_file_writer_write(TvFileWriter *writer, TvScan *scan, uint64_t *rows, GError **error);
+bool tv_file_writer_commit(TvFileWriter *writer, GError **error);
+/* Without a commit, the file is left as it was. */
+void tv_file_writer_free(TvFileWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvFileWriter, tv_file_writer_free)

@@ -1,0 +1,65 @@
+"""transvase sql: in a database, and in embedded SQLite with PostgreSQL as the judge."""
+import json
+from decimal import Decimal
+
+import pytest
+
+DATA = [(1, "a", "0.10", "2024-01-02"), (2, "a", "0.20", "2024-02-03"),
+        (3, "B", "9.50", "2023-01-01"), (4, "a", "10.00", ""), (5, "", "", "2023-01-01")]
+QUERIES = [
+    "SELECT * FROM t ORDER BY p DESC",
+    "SELECT g, sum(p), avg(p), min(p), count(p) FROM t GROUP BY g HAVING avg(p) > 1 ORDER BY 3",
+    "SELECT sum(p) OVER (ORDER BY id ROWS 1 PRECEDING), lag(d) OVER (ORDER BY id) FROM t",
+    "SELECT string_agg(g, '-' ORDER BY p DESC), array_agg(id), bool_and(p > 1) FROM t",
+    "SELECT p * 3, p / 3, id / 2, extract(year FROM d), d + 1, initcap(g) FROM t ORDER BY id",
+    "SELECT a.id FROM t a JOIN t b ON a.p = b.id * 10 WHERE a.g LIKE 'a%'",
+    "SELECT id FROM t WHERE p > (SELECT avg(p) FROM t) OR d < '2024-01-01' ORDER BY id",
+    "SELECT id FROM t a WHERE NOT EXISTS (SELECT 1 FROM t WHERE p > a.p) ORDER BY id",
+    "SELECT p FROM t UNION SELECT id * 2 FROM t ORDER BY 1",
+    "SELECT round(sum(s), 1), count(DISTINCT s) FROM (SELECT sum(p) s FROM t GROUP BY d) x",
+    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3)"
+    " SELECT i * 1.5, random() < 1 FROM n",
+]
+
+
+def rows(transvase, *arguments):
+    return json.loads(transvase("sql", *arguments, "--json").stdout, parse_float=Decimal)["rows"]
+
+
+def test_embedded_queries_agree_with_postgresql(transvase, postgres):
+    transvase.write("t.csv", "id,g,p,d\n" + "".join(",".join(map(str, r)) + "\n" for r in DATA))
+    transvase.write("transvase.yaml", "version: 1\nsources: {s: t.csv}\ntransforms: {t: {from: t}}")
+    transvase("transform", "--to", postgres.url)
+    for query in QUERIES:
+        assert rows(transvase, "t.csv", query) == rows(transvase, postgres.url, query), query
+
+
+def test_long_decimals_are_exact_or_refused(transvase):
+    transvase.write("t.csv", "big\n12345678901234567890.12\n0.01\n")
+    assert rows(transvase, "t.csv", "SELECT sum(big) FROM t WHERE big > 0") == [
+        [Decimal("12345678901234567890.13")]]
+    message = transvase("sql", "t.csv", "SELECT big FROM t ORDER BY big", status=2).stderr
+    assert 'column "big" of "t" holds 12345678901234567890.12' in message
+
+
+def test_a_sqlite_file_sums_decimals_exactly_and_joins_other_sources(transvase):
+    transvase.sqlite("CREATE TABLE t (id INTEGER, p DECIMAL(5,2));"
+                     "INSERT INTO t VALUES (1, 0.1), (2, 0.2);", "shop.db")
+    transvase.write("names.csv", "id,name\n2,two\n")
+    transvase.write("transvase.yaml", "version: 1\nsources: {shop: shop.db, old: names.csv}")
+    assert rows(transvase, "SELECT sum(p) FROM t") == [[Decimal("0.3")]]
+    assert rows(transvase, "SELECT typeof(p), quote(id) FROM shop.t LIMIT 1") == [["real", "1"]]
+    assert rows(transvase, "SELECT name FROM t JOIN old.names USING (id)") == [["two"]]
+    assert rows(transvase, "shop.db", "SELECT name FROM sqlite_schema") == [["t"]]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres", "mysql"])
+def test_a_query_cannot_write(transvase, request, kind):
+    place = "shop.db" if kind == "sqlite" else request.getfixturevalue(kind).url
+    transvase.write("t.csv", "id\n1\n")
+    transvase.write("transvase.yaml", "version: 1\nsources: {s: t.csv}\ntransforms: {t: {from: t}}")
+    transvase("transform", "--to", place)
+    for text in ("DELETE FROM t RETURNING id", "SELECT 1; DROP TABLE t", "DROP TABLE t",
+                 "WITH d AS (DELETE FROM t RETURNING id) SELECT * FROM d"):
+        transvase("sql", place, text, status=2)
+    assert rows(transvase, place, "SELECT count(*) FROM t") == [[1]]

@@ -5,7 +5,6 @@
 #include "design/prices.h"
 
 #define LOOSE_JOIN_SHARE 0.1
-enum { MOST_INDEXES = 56 }; /* MongoDB allows 64, and the source's unique keys need some */
 
 typedef struct {
     const TvSketch *sketch;
@@ -26,7 +25,7 @@ typedef struct {
 typedef struct {
     double documents;
     TvSpot *spot; /* of the index; NULL for a scan */
-    unsigned column;
+    TvIndexKey key;
     double elements; /* of arrays, that a scan's filters look at */
 } Entry;
 
@@ -36,26 +35,9 @@ static void record(const Planner *planner, TvStep step)
         g_array_append_val(planner->steps, step);
 }
 
-bool tv_spot_is_id(const TvSpot *spot, unsigned column)
-{
-    TvColumns key = spot->table->table->key;
-    return spot->parent == NULL && key.count == 1 && key.at[0] == column;
-}
-
-static bool has_index(const Planner *planner, const TvSpot *spot, unsigned column)
-{
-    return planner->sketch->has_any_index || tv_spot_is_id(spot, column) ||
-           tv_columns_contain(spot->indexed, column);
-}
-
 static double document_bytes(const TvOutline *outline)
 {
     return outline->root->bytes / MAX(outline->documents, 1);
-}
-
-static double copies_at(const TvSpot *spot)
-{
-    return spot->route->copies * spot->kept;
 }
 
 static Visit next_visit(const TvAccess *access, Visit visit, unsigned use)
@@ -77,16 +59,13 @@ static double passing(const Planner *planner, Visit visit, Entry *entry)
 {
     const GPtrArray *filters = planner->access->uses[visit.use].filters;
     double share = 1;
-    for (unsigned i = 0; i < filters->len; i++) {
-        const TvFilter *filter = filters->pdata[i];
-        share *= filter->share;
-        if (entry == NULL)
-            continue;
-        entry->elements += visit.spot->in_array ? copies_at(visit.spot) : 0;
-        double found = filter->share * copies_at(visit.spot);
-        if (filter->kind != TV_FILTER_OTHER && found < entry->documents &&
-            has_index(planner, visit.spot, (unsigned)filter->column))
-            *entry = (Entry){found, visit.spot, (unsigned)filter->column, entry->elements};
+    for (unsigned i = 0; i < filters->len; i++)
+        share *= ((const TvFilter *)filters->pdata[i])->share;
+    if (entry != NULL && filters->len > 0) {
+        entry->elements += visit.spot->in_array ? filters->len * tv_spot_copies(visit.spot) : 0;
+        TvSeek seek = tv_spot_seek(planner->sketch, visit.spot, filters, -1);
+        if (seek.documents < entry->documents)
+            *entry = (Entry){seek.documents, visit.spot, seek.key, entry->elements};
     }
     for (uint64_t rest = visit.onward; rest != 0;) {
         Visit next = next_visit(planner->access, visit, tv_take_use(&rest));
@@ -116,12 +95,12 @@ static void pay_to_reach(Planner *planner, const TvSpot *spot, double documents,
         return;
     double share = documents / MAX(outline->documents, 1);
     for (const TvSpot *above = spot; above->parent != NULL; above = above->parent) {
-        planner->cost.time += times * share * copies_at(above) * TV_PRICE_ROW;
+        planner->cost.time += times * share * tv_spot_copies(above) * TV_PRICE_ROW;
         planner->cost.stages++;
     }
     if (spot->repeats)
         planner->cost.time +=
-            times * rows * copies_at(spot) / MAX(spot->table->rows, 1) * TV_PRICE_GROUP;
+            times * rows * tv_spot_copies(spot) / MAX(spot->table->rows, 1) * TV_PRICE_GROUP;
     planner->cost.time += times * TV_PRICE_UNION;
     planner->cost.stages += 2 + spot->repeats;
 }
@@ -157,31 +136,22 @@ static TvSpot *choose_far_end(const Planner *planner, Visit visit)
     return best.spot;
 }
 
-static int indexed_column(const Planner *planner, const TvSpot *spot, const TvWay *way)
-{
-    TvColumns columns = way != NULL ? tv_way_to_columns(way) : (TvColumns){0};
-    for (unsigned i = 0; i < columns.count; i++)
-        if (has_index(planner, spot, columns.at[i]))
-            return (int)columns.at[i];
-    return -1;
-}
-
 /* Returns the rows that each call finds. */
 static double look_up(Planner *planner, Visit visit, const TvWay *way, double calls)
 {
     const TvSpot *spot = visit.spot;
     const TvOutline *outline = spot->outline;
     double rows = way != NULL ? way->fan_out : spot->table->rows * LOOSE_JOIN_SHARE;
-    double found = MIN(rows * copies_at(spot) / MAX(spot->table->rows, 1), outline->documents);
-    int column = indexed_column(planner, spot, way);
-    if (column >= 0) {
-        record(planner, (TvStep){TV_STEP_INDEX, visit.spot, visit.use, (unsigned)column});
+    double found = MIN(rows * tv_spot_copies(spot) / MAX(spot->table->rows, 1), outline->documents);
+    TvIndexKey key = tv_spot_join_key(planner->sketch, spot, way);
+    if (key.count > 0) {
+        record(planner, (TvStep){TV_STEP_INDEX, visit.spot, visit.use, key});
         pay_for_documents(planner, outline, calls * found, TV_PRICE_FETCH);
     } else {
         pay_for_documents(planner, outline, calls * outline->documents, TV_PRICE_SCAN);
     }
     pay_to_reach(planner, spot, found, rows, calls);
-    bool is_plain = spot->parent == NULL && column >= 0 && way->link->columns.count == 1 &&
+    bool is_plain = spot->parent == NULL && key.count > 0 && way->link->columns.count == 1 &&
                     planner->access->uses[visit.use].filters->len == 0;
     planner->cost.time += calls * (TV_PRICE_LOOKUP + (is_plain ? 0 : TV_PRICE_SUB_PIPELINE));
     planner->cost.lookups++;
@@ -235,9 +205,12 @@ static Entry choose_entry(const Planner *planner, Visit visit, Entry filtered, d
         best = filtered;
     if (access->order_use < 0)
         best.documents *= needed;
-    else if (visit.spot->parent == NULL && all * needed < best.documents / 2 &&
-             has_index(planner, visit.spot, access->order_column))
-        best = (Entry){all * needed, visit.spot, access->order_column, filtered.elements};
+    if (access->order_use != (int)visit.use || visit.spot->parent != NULL)
+        return best;
+    TvSeek sorted = tv_spot_seek(planner->sketch, visit.spot, access->uses[visit.use].filters,
+                                 (int)access->order_column);
+    if (sorted.documents * needed < best.documents / 2)
+        best = (Entry){sorted.documents * needed, visit.spot, sorted.key, filtered.elements};
     return best;
 }
 
@@ -253,15 +226,15 @@ static void start_at(Planner *planner, Visit visit)
     Entry entry = choose_entry(planner, visit, filtered, needed);
     record(planner, (TvStep){TV_STEP_START, visit.spot, visit.use});
     if (entry.spot != NULL)
-        record(planner, (TvStep){TV_STEP_INDEX, entry.spot, visit.use, entry.column});
+        record(planner, (TvStep){TV_STEP_INDEX, entry.spot, visit.use, entry.key});
     pay_for_documents(planner, outline, entry.documents,
                       entry.spot ? TV_PRICE_FETCH : TV_PRICE_SCAN);
     planner->cost.time +=
-        entry.spot && !tv_spot_is_id(entry.spot, entry.column) ? TV_PRICE_INDEX : 0;
+        entry.spot && !tv_spot_is_id(entry.spot, entry.key.columns[0]) ? TV_PRICE_INDEX : 0;
     double share_read = entry.documents / MAX(outline->documents, 1);
     planner->cost.time +=
         share_read * (entry.elements * TV_PRICE_MATCH + tv_home_unattached(spot) * TV_PRICE_FETCH);
-    double holding = rows * copies_at(spot) / MAX(spot->table->rows, 1);
+    double holding = rows * tv_spot_copies(spot) / MAX(spot->table->rows, 1);
     pay_to_reach(planner, spot, MIN(entry.documents, holding), rows * needed, 1);
     planner->cost.time += rows * needed * TV_PRICE_NESTED;
     planner->cost.stages += 2;
@@ -314,7 +287,7 @@ static void pay_for_copies(Planner *planner, TvSpot *spot, double rows)
     /* Nothing points to a new row yet. */
     if (inserts && spot->parent != NULL && !spot->way->goes_down)
         return;
-    double copies = rows * (spot->repeats ? copies_at(spot) / MAX(spot->table->rows, 1) : 1);
+    double copies = rows * (spot->repeats ? tv_spot_copies(spot) / MAX(spot->table->rows, 1) : 1);
     planner->cost.copies += copies;
     planner->cost.time += TV_PRICE_STATEMENT + copies * TV_PRICE_WRITE +
                           copies * document_bytes(spot->outline) * TV_PRICE_WRITE_BYTE;
@@ -324,8 +297,8 @@ static void pay_for_copies(Planner *planner, TvSpot *spot, double rows)
         return;
     TvSpot *sought = inserts ? spot->parent : spot;
     TvColumns columns = inserts ? tv_way_from_columns(spot->way) : spot->table->table->key;
-    if (columns.count > 0 && has_index(planner, sought, columns.at[0]))
-        record(planner, (TvStep){TV_STEP_INDEX, sought, .column = columns.at[0]});
+    if (columns.count > 0 && tv_spot_has_index(planner->sketch, sought, columns.at[0]))
+        record(planner, (TvStep){TV_STEP_INDEX, sought, .key = tv_index_key(columns.at[0])});
     else
         pay_for_documents(planner, spot->outline, spot->outline->documents, TV_PRICE_SCAN);
 }
@@ -362,16 +335,6 @@ TvCost tv_cost(const TvSketch *sketch, const TvAccess *access, GArray *steps)
     return planner.cost;
 }
 
-static void add_index(TvSpot *spot, unsigned column)
-{
-    unsigned count = 0;
-    for (unsigned i = 0; i < spot->outline->spots->len; i++)
-        count += ((const TvSpot *)spot->outline->spots->pdata[i])->indexed.count;
-    if (count < MOST_INDEXES && !tv_spot_is_id(spot, column) &&
-        !tv_columns_contain(spot->indexed, column))
-        tv_columns_add(&spot->indexed, column);
-}
-
 void tv_choose_indexes(TvSketch *sketch, const GArray *demand)
 {
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(TvStep));
@@ -380,7 +343,7 @@ void tv_choose_indexes(TvSketch *sketch, const GArray *demand)
     for (unsigned i = 0; i < steps->len; i++) {
         const TvStep *step = &g_array_index(steps, TvStep, i);
         if (step->kind == TV_STEP_INDEX)
-            add_index(step->spot, step->column);
+            tv_spot_add_index(step->spot, step->key);
     }
     sketch->has_any_index = false;
 }

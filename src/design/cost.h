@@ -2,7 +2,7 @@
 #pragma once
 
 #include "design/demand.h"
-#include "design/sketch.h"
+#include "design/indexes.h"
 
 typedef struct {
     double time; /* in microseconds; 0 where the schema leaves out one of its tables */
@@ -20,14 +20,13 @@ typedef struct {
     TvStepKind kind;
     TvSpot *spot;
     unsigned use;
-    unsigned column;    /* of the index */
+    TvIndexKey key;     /* of the index */
     const TvWay *way;   /* of the lookup; may be NULL */
     const TvSpot *from; /* where the lookup sets out */
 } TvStep;
 
 /* Appends the pipeline's steps to `steps`, an array of TvStep, unless that is NULL. */
 TvCost tv_cost(const TvSketch *sketch, const TvAccess *access, GArray *steps);
-/* Whether the column is the `_id` of the spot's documents, which needs no index of its own. */
-bool tv_spot_is_id(const TvSpot *spot, unsigned column);
-/* Fills `indexed` with what the statements in `demand` rely on. Their costs stay the same. */
+/* Gives the spots the indexes that the statements in `demand` rely on. Their costs stay the same.
+ */
 void tv_choose_indexes(TvSketch *sketch, const GArray *demand);

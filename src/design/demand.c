@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     const TvRelation *relation;
     TvFilter *filter;
-    bool in_where;
+    bool narrows; /* it stands in WHERE, and drops the NULLs that an outer join adds */
 } Sieve;
 
 typedef struct {
@@ -78,30 +78,65 @@ static const TvExpr *compared_column(const TvExpr *condition)
     return tv_expr_base_column(column);
 }
 
-static TvFilterKind filter_kind(const TvExpr *condition)
+/* The values that an equality looks for; 0 for any other condition. */
+static unsigned count_values(const TvExpr *condition)
 {
+    enum { USUAL_ARRAY = 10 };
     TvFunction function = condition->function;
     if (function == TV_FN_EQUAL || function == TV_FN_IN)
-        return TV_FILTER_EQUAL;
+        return condition->arg_count - 1;
+    if (function == TV_FN_OTHER && g_strcmp0(condition->name, "= ANY") == 0)
+        return USUAL_ARRAY;
+    return function == TV_FN_IS_NULL;
+}
+
+/* The same for equalities on one column that OR joins, which is left in `column`. */
+static unsigned count_choices(const TvExpr *condition, const TvExpr **column)
+{
+    if (!tv_expr_is_call(condition, TV_FN_OR)) {
+        const TvExpr *own = compared_column(condition);
+        bool agrees = own != NULL && (*column == NULL || (own->relation == (*column)->relation &&
+                                                          own->column == (*column)->column));
+        *column = own;
+        return agrees ? count_values(condition) : 0;
+    }
+    unsigned total = 0;
+    for (unsigned i = 0; i < condition->arg_count; i++) {
+        unsigned values = count_choices(condition->args[i], column);
+        if (values == 0) {
+            *column = NULL;
+            return 0;
+        }
+        total += values;
+    }
+    return total;
+}
+
+static TvFilterKind filter_kind(const TvExpr *condition, unsigned values)
+{
+    TvFunction function = condition->function;
     bool is_range =
         function == TV_FN_BETWEEN || (function >= TV_FN_LESS && function <= TV_FN_GREATER_EQUAL);
-    return is_range ? TV_FILTER_RANGE : TV_FILTER_OTHER;
+    return values > 0 ? TV_FILTER_EQUAL : is_range ? TV_FILTER_RANGE : TV_FILTER_OTHER;
 }
 
 static void add_sieve(const Digest *digest, const TvExpr *condition, const TvRelation *named,
                       bool in_where)
 {
-    const TvExpr *column = compared_column(condition);
+    const TvExpr *column = NULL;
+    unsigned values = count_choices(condition, &column);
     const TvRelation *relation = column != NULL ? column->relation : named;
     if (relation->table == NULL)
         return;
     TvFilter filter = {TV_FILTER_OTHER, -1};
     if (column != NULL)
-        filter = (TvFilter){filter_kind(condition), (int)column->column, condition->arg_count - 1};
+        filter = (TvFilter){filter_kind(condition, values), (int)column->column, values};
     if (relation == named && !tv_expr_contains(condition, TV_EXPR_PARAMETER))
         filter.test = tv_formula_compile(condition, NULL, NULL, NULL);
     TvFactsTable *table = tv_facts_table(digest->facts, relation->table);
-    Sieve sieve = {relation, tv_facts_add_filter(table, filter), in_where};
+    bool may_pass_null = filter.kind == TV_FILTER_OTHER || condition->function == TV_FN_IS_NULL ||
+                         condition->function == TV_FN_OR;
+    Sieve sieve = {relation, tv_facts_add_filter(table, filter), in_where && !may_pass_null};
     g_array_append_val(digest->sieves, sieve);
 }
 
@@ -208,7 +243,7 @@ static bool place(Digest *digest, const TvRelation *relation, int parent, const 
         if (sieve->relation != relation)
             continue;
         g_ptr_array_add(use->filters, sieve->filter);
-        narrowed = narrowed || (sieve->in_where && sieve->filter->kind != TV_FILTER_OTHER);
+        narrowed = narrowed || sieve->narrows;
     }
     for (unsigned i = 0; i < digest->relations->len; i++) {
         const TvRelation *next = digest->relations->pdata[i];

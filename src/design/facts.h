@@ -37,6 +37,7 @@ struct TvFactsTable {
     double row_bytes;
     double id_bytes;
     double most_row_bytes;
+    double most_bytes; /* of all the rows */
     TvSample sample;
 };
 
@@ -85,8 +86,8 @@ void tv_facts_want_layout(TvFacts *facts, const TvLayout *layout);
 /* The share of rows that a tree's `where` keeps; 1 if it was not asked for. */
 double tv_facts_where_share(const TvFactsTable *table, const char *where);
 
-/* Reads each wanted table once, and the keys of each link. It may fail with TV_ERROR_RESTART, and
- * the facts can then only be freed. */
+/* Reads or samples each wanted table, and the keys of each link. It may fail with TV_ERROR_RESTART,
+ * and the facts can then only be freed. */
 bool tv_facts_gather(TvFacts *facts, TvContext *context, GError **error);
 
 static inline TvColumns tv_way_from_columns(const TvWay *way)

@@ -1,93 +1,17 @@
-/* Gathering the facts: one pass over each table, and one over the keys of each link. */
-#include "design/facts.h"
-#include "format/bson_write.h"
+/* Gathering the facts: sizes and shares from a pass over each table, and fan-outs from the keys of
+ * each link. */
+#include "design/extent.h"
+#include "design/table_pass.h"
 #include "profile/measure.h"
 
 #include <math.h>
 
-/* BSON's own bytes: a document's length and end, an element's type and its name's end. */
-enum { AROUND_A_DOCUMENT = 5, AROUND_A_NAME = 2, ID_NAME = 5, HASHED_ID = 37, MICROS_FIELD = 9 };
+enum { ID_NAME = 5, HASHED_ID = 37 };
 enum { WIDEST_SCALAR = 16, WORTH_A_CLOSER_LOOK = 1 << 20 };
 enum { ASSUMED_ROWS = 1000, ASSUMED_FAN_OUT = 4, ASSUMED_LEVELS = 3, ASSUMED_VALUE = 12 };
 #define UNTRIED_EQUALITY 0.01
 #define UNTRIED_RANGE 0.05
 #define UNTRIED_CONDITION 0.3
-
-typedef struct {
-    TvFactsTable *table;
-    size_t *name_bytes;
-    TvBuffer scratch;
-    TvArena arena;
-} Pass;
-
-static size_t field_bytes(Pass *pass, unsigned column, const TvValue *value)
-{
-    size_t name = pass->name_bytes[column];
-    if (value->kind == TV_TEXT || value->kind == TV_BINARY)
-        return name + sizeof(int32_t) + value->length + 1;
-    TvBsonStyle style = {pass->table->table->columns[column].type.narrow, true,
-                         TV_MOST_DOCUMENT_LEVELS};
-    pass->scratch.length = 0;
-    tv_bson_append_value(&pass->scratch, value, &style);
-    bool has_micros =
-        tv_kind_is_moment(value->kind) && value->kind != TV_DATE && value->integer % 1000 != 0;
-    return name + pass->scratch.length + (has_micros ? name + MICROS_FIELD : 0);
-}
-
-static void take_row(Pass *pass, const TvValue *row)
-{
-    TvFactsTable *table = pass->table;
-    size_t bytes = AROUND_A_DOCUMENT;
-    for (unsigned i = 0; i < table->table->column_count; i++) {
-        size_t field = field_bytes(pass, i, &row[i]);
-        table->column_bytes[i] += (double)field;
-        bytes += field;
-    }
-    table->most_row_bytes = MAX(table->most_row_bytes, (double)bytes);
-    double stands_for = tv_sample_offer(&table->sample, row, bytes);
-    for (unsigned i = 0; stands_for > 0 && i < table->filters->len; i++) {
-        TvFilter *filter = table->filters->pdata[i];
-        TvValue verdict = {0};
-        if (filter->test != NULL &&
-            tv_formula_test(filter->test, row, &pass->arena, &verdict, NULL) &&
-            tv_value_is_true(verdict))
-            filter->matches += stands_for;
-    }
-}
-
-static bool take_rows(Pass *pass, TvStream *rows, TvContext *context, GError **error)
-{
-    for (TvBatch batch = {0};;) {
-        if (!tv_context_check(context, error) || !tv_stream_next(rows, &batch, error))
-            return false;
-        if (batch.rows == 0)
-            return true;
-        tv_arena_reset(&pass->arena);
-        for (size_t i = 0; i < batch.rows; i++)
-            take_row(pass, tv_batch_row(&batch, i));
-        tv_progress_add(context, batch.rows);
-    }
-}
-
-static bool read_table(TvFactsTable *table, TvContext *context, GError **error)
-{
-    const TvTable *source = table->table;
-    tv_progress_begin(context, source->estimated_rows, "measuring %s", source->name);
-    TvScan *scan = tv_table_scan(source, NULL, error);
-    if (scan == NULL)
-        return false;
-    g_autoptr(TvStream) rows = tv_scan_to_stream(scan);
-    g_autofree size_t *name_bytes = g_new(size_t, source->column_count);
-    for (unsigned i = 0; i < source->column_count; i++)
-        name_bytes[i] = strlen(source->columns[i].name) + AROUND_A_NAME;
-    Pass pass = {table, name_bytes};
-    table->sample.width = source->column_count;
-    bool ok = take_rows(&pass, rows, context, error);
-    tv_buffer_clear(&pass.scratch);
-    tv_arena_clear(&pass.arena);
-    table->rows = (double)table->sample.offered;
-    return ok;
-}
 
 static double id_bytes(const TvFactsTable *table)
 {
@@ -96,8 +20,8 @@ static double id_bytes(const TvFactsTable *table)
         return ID_NAME + HASHED_ID;
     if (key.count == 1)
         return ID_NAME + table->column_bytes[key.at[0]] -
-               (double)(strlen(table->table->columns[key.at[0]].name) + AROUND_A_NAME);
-    double bytes = ID_NAME + AROUND_A_DOCUMENT;
+               (double)(strlen(table->table->columns[key.at[0]].name) + TV_AROUND_A_NAME);
+    double bytes = ID_NAME + TV_AROUND_A_DOCUMENT;
     for (unsigned i = 0; i < key.count; i++)
         bytes += table->column_bytes[key.at[i]];
     return bytes;
@@ -105,14 +29,15 @@ static double id_bytes(const TvFactsTable *table)
 
 static void settle_sizes(TvFactsTable *table)
 {
-    double read = (double)table->sample.offered;
-    table->row_bytes = AROUND_A_DOCUMENT;
+    double read = table->sample.count > 0 ? (double)table->sample.offered : 0;
+    table->row_bytes = TV_AROUND_A_DOCUMENT;
     for (unsigned i = 0; i < table->table->column_count; i++) {
-        size_t assumed = strlen(table->table->columns[i].name) + AROUND_A_NAME + ASSUMED_VALUE;
+        size_t assumed = strlen(table->table->columns[i].name) + TV_AROUND_A_NAME + ASSUMED_VALUE;
         table->column_bytes[i] = read > 0 ? table->column_bytes[i] / read : (double)assumed;
         table->row_bytes += table->column_bytes[i];
     }
     table->most_row_bytes = MAX(table->most_row_bytes, table->row_bytes);
+    table->most_bytes = MAX(table->most_bytes, table->rows * table->row_bytes);
     table->id_bytes = id_bytes(table);
 }
 
@@ -176,8 +101,7 @@ static void apply_measure(TvWay *down, const TvLinkMeasure *measure)
     down->reach = measure->rows > 0 ? joined / (double)measure->rows : 1;
     down->fan_out = joined * repeats / parents;
     down->most_rows = (double)measure->most_rows;
-    down->most_bytes =
-        MIN(down->most_rows * down->to->most_row_bytes, down->to->rows * down->to->row_bytes);
+    down->most_bytes = MIN(down->most_rows * down->to->most_row_bytes, down->to->most_bytes);
     up->reach = (double)measure->used_parents * repeats / parents;
     up->fan_out = down->reach * repeats;
     up->most_rows = 1;
@@ -190,7 +114,8 @@ static void apply_measure(TvWay *down, const TvLinkMeasure *measure)
 static void pair_samples(TvWay *down)
 {
     const TvSample *children = &down->to->sample;
-    if (down->from->sample.halvings > 0 || children->count == 0 || !down->can_embed)
+    if (down->from->sample.count < down->from->sample.offered || children->count == 0 ||
+        !down->can_embed)
         return;
     g_autofree int32_t *parents = tv_sample_join(children, &down->from->sample, down->link);
     double found = 0;
@@ -209,6 +134,24 @@ static TvWay *turn_round(TvWay *down)
     return down->back;
 }
 
+/* Weighing each parent's rows reads the whole child, so it is done only where the bound is loose
+ * and a better one might allow an embedding. */
+static bool is_worth_weighing(const TvWay *down)
+{
+    double least_row = TV_AROUND_A_DOCUMENT + TV_AROUND_A_NAME * down->to->table->column_count;
+    return down->can_embed && down->most_bytes >= WORTH_A_CLOSER_LOOK &&
+           down->to->most_row_bytes >= 2 * down->to->row_bytes &&
+           down->most_rows * least_row < TV_MOST_BSON_BYTES;
+}
+
+static double most_growth(const TvTable *table)
+{
+    for (unsigned i = 0; i < table->column_count; i++)
+        if (table->columns[i].type.kind == TV_JSON)
+            return TV_MOST_JSON_GROWTH;
+    return 1;
+}
+
 static bool measure_way(TvWay *down, TvContext *context, GError **error)
 {
     TvLinkMeasure measure = {0};
@@ -222,13 +165,13 @@ static bool measure_way(TvWay *down, TvContext *context, GError **error)
     }
     apply_measure(down, &measure);
     pair_samples(down);
-    if (down->most_bytes < WORTH_A_CLOSER_LOOK ||
-        down->to->most_row_bytes < 2 * down->to->row_bytes)
+    if (!is_worth_weighing(down))
         return true;
     if (!tv_measure_link(down->link, true, context, &measure, error))
         return false;
     double padding = down->most_rows * down->to->table->column_count * WIDEST_SCALAR;
-    down->most_bytes = MIN(down->most_bytes, (double)measure.most_bytes + padding);
+    down->most_bytes =
+        MIN(down->most_bytes, (double)measure.most_bytes * most_growth(down->to->table) + padding);
     return true;
 }
 
@@ -283,7 +226,7 @@ bool tv_facts_gather(TvFacts *facts, TvContext *context, GError **error)
     for (unsigned i = 0; i < facts->tables->len; i++) {
         TvFactsTable *table = facts->tables->pdata[i];
         table->rows = (double)table->table->estimated_rows;
-        if (table->is_wanted && !read_table(table, context, error))
+        if (table->is_wanted && !tv_table_pass(table, context, error))
             return false;
         facts->is_assumed = facts->is_assumed && (!table->is_wanted || table->rows == 0);
     }

@@ -4,7 +4,9 @@ sources += files(
   'default_schema.c',
   'demand.c',
   'facts.c',
+  'extent.c',
   'gather.c',
+  'indexes.c',
   'metrics.c',
   'moves.c',
   'naming.c',
@@ -15,4 +17,5 @@ sources += files(
   'scorecard.c',
   'search.c',
   'sketch.c',
+  'table_pass.c',
 )

@@ -46,9 +46,11 @@ static TvTree *make_tree(TvSpot *spot, GPtrArray *new_links)
         tree->as.text = g_strdup(spot->name);
     if (spot->way != NULL)
         follow(tree, spot->way, new_links);
-    for (unsigned i = 0; i < spot->indexed.count; i++) {
+    for (unsigned i = 0; i < spot->index_count; i++) {
         TvIndexSpec index = {tv_words_new()};
-        tv_words_add(index.columns, table->columns[spot->indexed.at[i]].name, (TvPosition){0});
+        for (unsigned j = 0; j < spot->indexes[i].count; j++)
+            tv_words_add(index.columns, table->columns[spot->indexes[i].columns[j]].name,
+                         (TvPosition){0});
         g_array_append_val(tree->indexes, index);
     }
     g_auto(TvNames) names = tv_names_new(TV_NAME_FIELD);

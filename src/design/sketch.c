@@ -1,12 +1,15 @@
 #include "design/sketch.h"
 
-/* An array's length and end; an element's type, and its position as a name. */
-enum { AROUND_AN_ARRAY = 5, AROUND_A_NAME = 2, LONGEST_POSITION = 7, AROUND_A_DOCUMENT = 5 };
+#include "design/indexes.h"
+#include "design/table_pass.h"
+
+/* An array's length and end, and an element's position as a name. */
+enum { AROUND_AN_ARRAY = 5, LONGEST_POSITION = 7 };
 
 static void free_spot(void *data)
 {
     TvSpot *spot = data;
-    tv_columns_clear(&spot->indexed);
+    g_free(spot->indexes);
     g_free(spot->name);
     g_free(spot);
 }
@@ -18,40 +21,40 @@ static double field_share(const TvSpot *spot)
     if (node == NULL)
         return 1;
     const TvFactsTable *table = spot->table;
-    double bytes = node->shape == TV_SHAPE_DOCUMENT ? AROUND_A_DOCUMENT : 0;
+    double bytes = node->shape == TV_SHAPE_DOCUMENT ? TV_AROUND_A_DOCUMENT : 0;
     for (const TvField *field = node->fields; field < node->fields + node->field_count; field++) {
         bytes += field->column < table->table->column_count
                      ? table->column_bytes[field->column]
                      : table->row_bytes / table->table->column_count;
         if (node->shape == TV_SHAPE_VALUE)
-            bytes -= (double)(strlen(field->name) + AROUND_A_NAME);
+            bytes -= (double)(strlen(field->name) + TV_AROUND_A_NAME);
     }
     return MAX(bytes, 0) / table->row_bytes;
 }
 
 static double field_name_bytes(const char *name, const TvWay *way)
 {
-    return (double)(strlen(name) + AROUND_A_NAME + (tv_way_is_array(way) ? AROUND_AN_ARRAY : 0));
+    return (double)(strlen(name) + TV_AROUND_A_NAME + (tv_way_is_array(way) ? AROUND_AN_ARRAY : 0));
 }
 
 static double own_bytes(const TvSpot *spot)
 {
     const TvSpot *parent = spot->parent;
-    double copies = spot->route->copies * spot->kept;
+    double copies = tv_spot_copies(spot);
     double bytes = spot->route->bytes * spot->kept * field_share(spot);
     if (parent == NULL)
         return bytes + copies * spot->table->id_bytes;
     if (parent->node != NULL && parent->node->shape == TV_SHAPE_JUNCTION)
         return bytes;
-    bytes += parent->route->copies * parent->kept * field_name_bytes(tv_spot_name(spot), spot->way);
+    bytes += tv_spot_copies(parent) * field_name_bytes(tv_spot_name(spot), spot->way);
     double digits = 1 + (spot->way->fan_out > 15) + (spot->way->fan_out > 150);
-    return bytes + (tv_way_is_array(spot->way) ? copies * (AROUND_A_NAME + digits) : 0);
+    return bytes + (tv_way_is_array(spot->way) ? copies * (TV_AROUND_A_NAME + digits) : 0);
 }
 
 static double most_added_bytes(const TvWay *way)
 {
     return field_name_bytes(way->to->table->name, way) + way->most_bytes +
-           way->most_rows * (AROUND_A_NAME + LONGEST_POSITION);
+           way->most_rows * (TV_AROUND_A_NAME + LONGEST_POSITION);
 }
 
 static void weigh(TvSpot *spot)
@@ -65,7 +68,7 @@ static void weigh(TvSpot *spot)
         most *= above->way != NULL ? above->way->most_rows : 1;
     }
     const TvSpot *root = spot->outline->root;
-    spot->outline->documents = root->route->copies * root->kept;
+    spot->outline->documents = tv_spot_copies(root);
     spot->outline->largest =
         root->table->most_row_bytes + root->table->id_bytes + root->inner_bytes;
 }
@@ -155,16 +158,6 @@ TvSpot *tv_spot_embed(TvFacts *facts, TvSpot *parent, const TvWay *way)
     if (child != NULL || tv_spot_obstacle(parent, way) != NULL)
         return child;
     return add_spot(parent->outline, parent, tv_route_follow(facts, parent->route, way), NULL);
-}
-
-char *tv_spot_index_path(const TvSpot *spot, unsigned column)
-{
-    if (spot->node != NULL)
-        return tv_field_path(spot->node, tv_node_field_of(spot->node, column));
-    GString *path = g_string_new(spot->table->table->columns[column].name);
-    for (; spot->parent != NULL; spot = spot->parent)
-        g_string_prepend(g_string_prepend_c(path, '.'), tv_spot_name(spot));
-    return g_string_free(path, FALSE);
 }
 
 TvSketch *tv_sketch_new(TvFacts *facts)
@@ -274,15 +267,29 @@ TvSketch *tv_sketch_copy(const TvSketch *sketch)
     return copy;
 }
 
+static int column_at_path(const TvNode *node, const char *sought)
+{
+    for (unsigned i = 0; i < node->field_count; i++) {
+        g_autofree char *path = tv_field_path(node, &node->fields[i]);
+        if (strcmp(path, sought) == 0)
+            return (int)node->fields[i].column;
+    }
+    return -1;
+}
+
 static void read_indexes(TvSpot *spot, const TvCollection *collection)
 {
-    const TvNode *node = spot->node;
-    for (unsigned i = 0; collection->indexes->len > 0 && i < node->field_count; i++) {
-        g_autofree char *path = tv_field_path(node, &node->fields[i]);
-        for (unsigned j = 0; j < collection->indexes->len; j++)
-            if (strcmp(g_array_index(collection->indexes, TvIndex, j).paths->pdata[0], path) == 0 &&
-                !tv_columns_contain(spot->indexed, node->fields[i].column))
-                tv_columns_add(&spot->indexed, node->fields[i].column);
+    for (unsigned i = 0; i < collection->indexes->len; i++) {
+        const GPtrArray *paths = g_array_index(collection->indexes, TvIndex, i).paths;
+        TvIndexKey key = {0};
+        while (key.count < MIN(paths->len, TV_MOST_KEY_COLUMNS)) {
+            int column = column_at_path(spot->node, paths->pdata[key.count]);
+            if (column < 0)
+                break;
+            key.columns[key.count++] = (unsigned)column;
+        }
+        if (key.count > 0)
+            tv_spot_add_index(spot, key);
     }
 }
 

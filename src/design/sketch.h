@@ -10,6 +10,19 @@ enum { TV_MOST_DESIGNED_SPOTS = 100, TV_MOST_DESIGNED_DEPTH = 16 };
 typedef struct TvOutline TvOutline;
 typedef struct TvSpot TvSpot;
 
+enum { TV_MOST_KEY_COLUMNS = 4 };
+
+/* The columns of one table that an index starts with. */
+typedef struct {
+    unsigned columns[TV_MOST_KEY_COLUMNS];
+    unsigned count;
+} TvIndexKey;
+
+static inline TvIndexKey tv_index_key(unsigned column)
+{
+    return (TvIndexKey){{column}, 1};
+}
+
 /* One table in one tree. */
 struct TvSpot {
     const TvRoute *route;
@@ -28,7 +41,8 @@ struct TvSpot {
     double kept;        /* the share of its copies that `where`, here and above, lets through */
     double bytes;       /* in the whole collection, with all that is beneath it */
     double inner_bytes; /* the most that one row has beneath it */
-    TvColumns indexed;  /* columns that lead an index */
+    TvIndexKey *indexes;
+    unsigned index_count;
 };
 
 /* One collection. It must not change while it is in a sketch, but for names and indexes. */
@@ -58,8 +72,10 @@ static inline const char *tv_spot_name(const TvSpot *spot)
     return spot->name != NULL ? spot->name : spot->table->table->name;
 }
 
-/* The dotted path of one of the spot's `indexed` columns. The caller frees it. */
-char *tv_spot_index_path(const TvSpot *spot, unsigned column);
+static inline double tv_spot_copies(const TvSpot *spot)
+{
+    return spot->route->copies * spot->kept;
+}
 
 /* The child that holds all the rows along `way`, or NULL. */
 static inline TvSpot *tv_spot_child(const TvSpot *spot, const TvWay *way)

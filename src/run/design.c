@@ -70,8 +70,11 @@ static bool save(TvReport *report, const TvSession *session, const TvCandidate *
     if (!tv_project_save_design(project, &edit, error))
         return false;
     tv_report_set(report, "saved", tv_json_text(edit.name));
+    g_autofree char *word = g_regex_match_simple("^[\\w.-]+$", edit.name, 0, 0)
+                                ? g_strdup(edit.name)
+                                : g_shell_quote(edit.name);
     tv_report_text(report, "Saved it in %s as \"%s\". Next: transvase migrate --schema %s",
-                   project->path, edit.name, edit.name);
+                   project->path, edit.name, word);
     return true;
 }
 

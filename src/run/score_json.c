@@ -93,8 +93,8 @@ static json_t *collection_json(const TvOutline *outline, const TvReasons *reason
     json_t *choices = json_array();
     for (unsigned i = 0; i < outline->spots->len; i++) {
         const TvSpot *spot = outline->spots->pdata[i];
-        for (unsigned j = 0; j < spot->indexed.count; j++) {
-            g_autofree char *path = tv_spot_index_path(spot, spot->indexed.at[j]);
+        for (unsigned j = 0; j < spot->index_count; j++) {
+            g_autofree char *path = tv_spot_describe_index(spot, j);
             json_array_append_new(indexes, tv_json_text(path));
         }
         g_autofree char *reason = tv_reasons_for_spot(reasons, spot);

@@ -59,8 +59,8 @@ static void draw_indexes(TvBranch *branch, const TvOutline *outline)
     g_autoptr(GString) list = g_string_new(NULL);
     for (unsigned i = 0; i < outline->spots->len; i++) {
         const TvSpot *spot = outline->spots->pdata[i];
-        for (unsigned j = 0; j < spot->indexed.count; j++) {
-            g_autofree char *path = tv_spot_index_path(spot, spot->indexed.at[j]);
+        for (unsigned j = 0; j < spot->index_count; j++) {
+            g_autofree char *path = tv_spot_describe_index(spot, j);
             g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", path);
         }
     }

@@ -195,7 +195,7 @@ static bool check_no_rows(TvBinder *binder, TvExpr *const *exprs, unsigned count
     for (unsigned i = 0; i < count; i++)
         if (tv_expr_is_call(exprs[i], TV_FN_ROW))
             return tv_fail_at(binder->error, exprs[i]->at,
-                              "a row of values is supported only with =, <> and IN");
+                              "a row of values is supported only in a comparison or with IN");
     return true;
 }
 
@@ -241,6 +241,15 @@ static bool add_equality(TvBinder *binder, GPtrArray *terms, TvExpr *left, TvExp
     return equal != NULL && tv_bind_count(binder, left->weight, right->at);
 }
 
+static bool check_row(TvBinder *binder, const TvExpr *row, unsigned count)
+{
+    enum { MOST_VALUES = TV_SQL_MOST_DEPTH / 4 }; /* comparing them in order nests */
+    if (!tv_expr_is_call(row, TV_FN_ROW) || row->arg_count != count)
+        return tv_fail_at(binder->error, row->at, "a row of %u values is expected", count);
+    return (count > 0 && count <= MOST_VALUES) ||
+           tv_fail_at(binder->error, row->at, "a row must have from 1 to %d values", MOST_VALUES);
+}
+
 /* (a, b) IN ((1, 2), ...), and likewise = and <>, in terms of single values. */
 static bool bind_row_comparison(TvBinder *binder, TvExpr **slot)
 {
@@ -249,9 +258,8 @@ static bool bind_row_comparison(TvBinder *binder, TvExpr **slot)
     GPtrArray *choices = tv_plan_list(binder->plan);
     for (unsigned i = 0; i < call->arg_count; i++) {
         TvExpr *other = call->args[i];
-        if (!tv_expr_is_call(other, TV_FN_ROW) || other->arg_count != row->arg_count)
-            return tv_fail_at(binder->error, other->at, "a row of %u values is expected",
-                              row->arg_count);
+        if (!check_row(binder, other, row->arg_count))
+            return false;
         GPtrArray *terms = tv_plan_list(binder->plan);
         bool bound = bind_parts(binder, other);
         for (unsigned j = 0; bound && i > 0 && j < row->arg_count; j++)
@@ -265,6 +273,38 @@ static bool bind_row_comparison(TvBinder *binder, TvExpr **slot)
     *slot = tv_bind_new_call(binder, TV_FN_OR, (TvExpr **)choices->pdata, choices->len, call->at);
     if (call->function == TV_FN_NOT_EQUAL && *slot != NULL)
         *slot = tv_bind_new_call(binder, TV_FN_NOT, slot, 1, call->at);
+    return *slot != NULL;
+}
+
+static TvExpr *new_pair(TvBinder *binder, TvFunction function, TvExpr *left, TvExpr *right)
+{
+    if (left == NULL || right == NULL)
+        return NULL;
+    return tv_bind_new_call(binder, function, (TvExpr *[]){left, right}, 2, right->at);
+}
+
+/* (a, b) > (x, y) becomes a >= x AND (a > x OR b > y), whose first term an index can serve. */
+static bool bind_row_order(TvBinder *binder, TvExpr **slot)
+{
+    const TvExpr *call = *slot;
+    TvExpr *left = call->args[0];
+    TvExpr *right = call->args[1];
+    if (!check_row(binder, right, left->arg_count) || !bind_parts(binder, left) ||
+        !bind_parts(binder, right))
+        return false;
+    bool is_less = call->function <= TV_FN_LESS_EQUAL;
+    unsigned i = left->arg_count - 1;
+    *slot = new_pair(binder, call->function, left->args[i], right->args[i]);
+    while (*slot != NULL && i-- > 0) {
+        TvExpr *one = left->args[i];
+        TvExpr *other = right->args[i];
+        TvExpr *beyond = new_pair(binder, is_less ? TV_FN_LESS : TV_FN_GREATER, one, other);
+        if (beyond == NULL || !tv_bind_count(binder, one->weight + other->weight, call->at))
+            return false;
+        TvExpr *reaches =
+            new_pair(binder, is_less ? TV_FN_LESS_EQUAL : TV_FN_GREATER_EQUAL, one, other);
+        *slot = new_pair(binder, TV_FN_AND, reaches, new_pair(binder, TV_FN_OR, beyond, *slot));
+    }
     return *slot != NULL;
 }
 
@@ -338,6 +378,9 @@ static bool bind_call(TvBinder *binder, TvExpr **slot)
          call->function == TV_FN_IN) &&
         call->arg_count > 1 && tv_expr_is_call(call->args[0], TV_FN_ROW))
         return bind_row_comparison(binder, slot);
+    if (call->function >= TV_FN_LESS && call->function <= TV_FN_GREATER_EQUAL &&
+        call->arg_count == 2 && tv_expr_is_call(call->args[0], TV_FN_ROW))
+        return bind_row_order(binder, slot);
     if (!check_no_rows(binder, slot, 1))
         return false;
     bool by_name = call->function == TV_FN_OTHER;

@@ -17,14 +17,39 @@ bool tv_token_is(const TvToken *token, const char *words)
            tv_word_is(token->start, token->length, words);
 }
 
-static bool starts_word(char byte)
+/* The length of the blank at `at`, or 0. Editors leave byte-order marks, and web pages leave
+ * no-break and zero-width spaces. */
+static size_t blank_length(const char *at)
 {
-    return g_ascii_isalpha(byte) || byte == '_' || (uint8_t)byte >= 0x80;
+    enum { ZERO_WIDTH_SPACE = 0x200b, BYTE_ORDER_MARK = 0xfeff };
+    if ((uint8_t)*at < 0x80)
+        return *at != '\0' && strchr(" \t\r\n\f\v", *at) != NULL;
+    gunichar code = g_utf8_get_char_validated(at, -1);
+    bool is_blank = code == ZERO_WIDTH_SPACE || code == BYTE_ORDER_MARK ||
+                    (g_unichar_validate(code) && g_unichar_isspace(code));
+    return is_blank ? (size_t)(g_utf8_next_char(at) - at) : 0;
+}
+
+void tv_blanks_to_spaces(char *text)
+{
+    char *out = text;
+    for (bool is_quoted = false; *text != '\0';) {
+        is_quoted ^= *text == '\'';
+        size_t length = is_quoted ? 0 : blank_length(text);
+        *out++ = *(length > 0 ? " " : text);
+        text += MAX(length, 1);
+    }
+    *out = '\0';
+}
+
+static bool starts_word(const char *at)
+{
+    return g_ascii_isalpha(*at) || *at == '_' || ((uint8_t)*at >= 0x80 && blank_length(at) == 0);
 }
 
 static const char *skip_word(const char *at)
 {
-    while (starts_word(*at) || g_ascii_isdigit(*at) || *at == '$')
+    while (starts_word(at) || g_ascii_isdigit(*at) || *at == '$')
         at++;
     return at;
 }
@@ -84,7 +109,7 @@ static const char *skip_past(const char *at, const char *mark, size_t length)
 static size_t dollar_tag(const char *at)
 {
     const char *end = at + 1;
-    while (starts_word(*end) || (end > at + 1 && g_ascii_isdigit(*end)))
+    while (starts_word(end) || (end > at + 1 && g_ascii_isdigit(*end)))
         end++;
     return *at == '$' && *end == '$' ? (size_t)(end + 1 - at) : 0;
 }
@@ -107,7 +132,7 @@ static bool starts_line_comment(const TvLexer *lexer, const char *at)
     /* MySQL reads 1--2 as a subtraction. */
     return at[0] == '-' && at[1] == '-' &&
            !(mysql && lexer->last.kind != TV_TOKEN_END && !tv_token_is(&lexer->last, ";") &&
-             (uint8_t)at[2] > ' ');
+             (uint8_t)at[2] > ' ' && blank_length(at + 2) == 0);
 }
 
 /* In PostgreSQL a bracket straight after an operand is a subscript. */
@@ -118,6 +143,23 @@ static bool starts_bracketed_name(const TvLexer *lexer, const char *at)
                      (last->kind != TV_TOKEN_END && last->start + last->length == at &&
                       (last->kind != TV_TOKEN_SYMBOL || tv_token_is(last, ") ]")));
     return *at == '[' && (lexer->dialect != TV_DIALECT_POSTGRESQL || !subscript);
+}
+
+/* The length of the %s or %(name)s that Python's drivers take, or 0. After an operand a percent
+ * sign is the remainder. */
+static size_t placeholder_length(const TvLexer *lexer, const char *at)
+{
+    if (*at != '%')
+        return 0;
+    const char *end = at[1] == '(' && starts_word(at + 2) ? skip_word(at + 2) : at;
+    if ((end > at && *end != ')') || end[1] != 's' || skip_word(end + 1) != end + 2)
+        return 0;
+    const TvToken *last = &lexer->last;
+    bool wants_operand =
+        (last->kind == TV_TOKEN_SYMBOL && !tv_token_is(last, ") ]")) ||
+        tv_token_is(last, "select where on having and or not in like ilike between case when then "
+                          "else limit offset first next interval escape");
+    return end > at || wants_operand ? (size_t)(end + 2 - at) : 0;
 }
 
 static const char *found(TvTokenKind *kind, TvTokenKind value, const char *end)
@@ -146,15 +188,17 @@ static const char *scan(const TvLexer *lexer, const char *at, TvTokenKind *kind)
         return found(kind, TV_TOKEN_NAME, skip_quoted(at, false));
     if (starts_bracketed_name(lexer, at))
         return found(kind, TV_TOKEN_NAME, skip_past(at, "]", 1));
-    if (starts_word(*at))
+    if (starts_word(at))
         return found(kind, TV_TOKEN_WORD, skip_word(at));
     if (g_ascii_isdigit(*at) || (*at == '.' && g_ascii_isdigit(at[1])))
         return found(kind, TV_TOKEN_NUMBER, skip_number(at));
     if (lexer->dialect == TV_DIALECT_POSTGRESQL && dollar_tag(at) > 0)
         return found(kind, TV_TOKEN_STRING, skip_past(at + dollar_tag(at), at, dollar_tag(at)));
+    if (placeholder_length(lexer, at) > 0)
+        return found(kind, TV_TOKEN_PARAMETER, at + placeholder_length(lexer, at));
     if (*at == '?')
         return found(kind, TV_TOKEN_PARAMETER, skip_digits(at + 1));
-    if (strchr(":@$", *at) != NULL && (starts_word(at[1]) || g_ascii_isdigit(at[1])))
+    if (strchr(":@$", *at) != NULL && (starts_word(at + 1) || g_ascii_isdigit(at[1])))
         return found(kind, TV_TOKEN_PARAMETER, skip_word(at + 1));
     return found(kind, TV_TOKEN_SYMBOL, skip_symbol(at));
 }
@@ -172,18 +216,11 @@ static void advance(TvLexer *lexer, const char *end)
     lexer->next = end;
 }
 
-/* Editors leave byte-order marks, and web pages leave no-break spaces. */
 static void skip_space(TvLexer *lexer)
 {
-    for (;;) {
-        advance(lexer, lexer->next + strspn(lexer->next, " \t\r\n\f\v"));
-        if (strncmp(lexer->next, "\xef\xbb\xbf", 3) == 0)
-            lexer->next += 3;
-        else if (strncmp(lexer->next, "\xc2\xa0", 2) == 0)
-            advance(lexer, lexer->next + 2);
-        else
-            return;
-    }
+    lexer->next += g_str_has_prefix(lexer->next, "\xef\xbb\xbf") ? 3 : 0; /* takes no column */
+    for (size_t length; (length = blank_length(lexer->next)) > 0;)
+        advance(lexer, lexer->next + length);
 }
 
 TvToken tv_lexer_next(TvLexer *lexer)

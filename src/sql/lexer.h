@@ -37,3 +37,5 @@ bool tv_token_is(const TvToken *token, const char *words);
 bool tv_word_is(const char *word, size_t length, const char *words);
 /* Its text without quotes or escapes, followed by a zero byte. */
 TvValue tv_token_text(const TvToken *token, TvDialect dialect, TvArena *arena);
+/* Turns each no-break space and the like, outside single quotes, into a plain one. */
+void tv_blanks_to_spaces(char *text);

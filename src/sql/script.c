@@ -34,6 +34,7 @@ static void add_comment(GArray *comments, const TvToken *token, TvLexer *lexer)
     size_t before = *token->start == '#' ? 1 : 2;
     size_t after = *token->start == '/' ? 2 : 0;
     g_autofree char *text = g_strndup(token->start + before, token->length - before - after);
+    tv_blanks_to_spaces(text);
     tv_words_add(comments, g_strstrip(text), token->at);
     const char *dialect = setting_in(text, "dialect");
     if (dialect != NULL)
@@ -52,7 +53,12 @@ GArray *tv_script_split(const char *text, const char *file, TvDialect dialect)
         TvToken token = tv_lexer_next(&lexer);
         more = token.kind != TV_TOKEN_END;
         if (token.kind == TV_TOKEN_COMMENT) {
-            add_comment(comments, &token, &lexer);
+            bool trails = first.start == NULL && statements->len > 0 && *token.start != '/' &&
+                          token.at.line == lexer.last.at.line;
+            add_comment(
+                trails ? g_array_index(statements, TvScriptStatement, statements->len - 1).comments
+                       : comments,
+                &token, &lexer);
         } else if (more && !tv_token_is(&token, ";")) {
             first = first.start ? first : token;
             end = token.start + token.length;

@@ -6,7 +6,8 @@
 typedef struct {
     char *text; /* from its first word, without the semicolon */
     TvPosition at;
-    GArray *comments; /* TvWord: those above it and inside it, trimmed and without their marks */
+    GArray *comments; /* TvWord: those above it, inside it and beside its end, trimmed and without
+                         their marks */
 } TvScriptStatement;
 
 /* An array of TvScriptStatement that frees its elements. It cannot fail: a quote that is never

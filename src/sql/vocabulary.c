@@ -173,7 +173,10 @@ static gboolean same_name(const void *left, const void *right)
 bool tv_token_parameter(const TvToken *token, TvPlan *plan, unsigned *number, GError **error)
 {
     GPtrArray *names = plan->parameters;
-    char *name = tv_arena_copy(&plan->arena, token->start + 1, token->length - 1);
+    bool is_python = *token->start == '%'; /* %s or %(name)s */
+    char *name = is_python
+                     ? tv_arena_copy(&plan->arena, token->start + 2, MAX(token->length, 4) - 4)
+                     : tv_arena_copy(&plan->arena, token->start + 1, token->length - 1);
     bool named = *name != '\0' && !g_ascii_isdigit(*name);
     if (named && g_ptr_array_find_with_equal_func(names, name, same_name, number))
         return true;

@@ -11,7 +11,8 @@
 
 #define ROWLESS_STATEMENTS                                                                         \
     "begin start commit end rollback savepoint release set reset use pragma show explain create "  \
-    "alter drop comment grant revoke analyze vacuum discard deallocate lock unlock"
+    "alter drop comment grant revoke analyze vacuum discard deallocate lock unlock "               \
+    "fetch move close listen unlisten notify checkpoint reindex refresh flush"
 
 static void free_query(void *data)
 {

@@ -176,3 +176,78 @@ def test_a_server_as_the_source(transvase, request, kind, parameter):
     assert dvd.shapes(best["trees"]) == ["shops(sales)"]
     assert best["collections"]["shops"]["indexes"] == ["town"]
     check_migration(transvase, best, "workload", database.url, "out", "--workload", "app.sql")
+
+
+EVENTS = """
+CREATE TABLE events (id INTEGER PRIMARY KEY, who INTEGER, kind INTEGER, at INTEGER);
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
+INSERT INTO events SELECT i, i % 20, i % 7, i FROM n;
+"""
+
+
+@pytest.mark.parametrize("conditions, indexes", [
+    (["kind = ? AND who = ?"], [["who", "kind"]]),
+    (["who = ?", "who = ? AND kind = ?"], [["who", "kind"]]),
+    (["at > ? AND who = ?"], [["who", "at"]]),
+    (["who = ? ORDER BY at DESC LIMIT 10"], [["who", "at"]]),
+    (["who = ? AND kind = ? ORDER BY at LIMIT 5"], [["who", "kind", "at"]]),
+    (["at = ? AND who = ?"], [["at"]]),
+    (["at = ANY($1)"], [["at"]]),
+    (["at = ? OR at IN (?, ?)"], [["at"]]),
+    (["at = ? OR who = ?"], None),
+    (["who IS NULL"], [["who"]]),
+    (["who = ? AND (at, id) > (?, ?) ORDER BY at, id LIMIT 5"], [["who", "at"]]),
+    (["id = ? AND who = ?"], None)])
+def test_an_index_has_the_fields_that_help(transvase, conditions, indexes):
+    transvase.sqlite(EVENTS)
+    transvase.write("app.sql", "".join(f"SELECT * FROM events WHERE {c};" for c in conditions))
+    transvase.project(sources={"shop": "shop.db"}, workload="app.sql")
+    best = transvase.json("design", "--save", "best")["schemas"]["workload"]
+    assert best["trees"][0].get("indexes") == indexes
+    assert transvase.json("score")["schemas"]["best"]["cost"] == pytest.approx(best["cost"])
+
+
+def test_mongodb_uses_a_compound_index(transvase, mongo):
+    transvase.sqlite(EVENTS)
+    transvase.write("app.sql", "SELECT * FROM events WHERE who = ? ORDER BY at DESC LIMIT 10")
+    transvase("migrate", "shop.db", mongo.url, "--workload", "app.sql")
+    plan = mongo.connection["events"].find({"who": 3}).sort("at", -1).limit(10).explain()
+    assert plan["executionStats"]["totalDocsExamined"] == 10
+
+
+def test_a_lookup_on_two_columns_gets_both_in_its_index(transvase):
+    transvase.sqlite(EVENTS + """CREATE TABLE rules (who, kind, PRIMARY KEY (who, kind));
+                                 INSERT INTO rules VALUES (1, 1);""")
+    transvase.write("app.sql", "SELECT * FROM rules LEFT JOIN events USING (who, kind)")
+    flat = transvase.json("design", "shop.db", "--workload", "app.sql")["schemas"]["flat"]
+    assert flat["collections"]["events"]["indexes"] == ["(who, kind)"]
+
+
+@pytest.mark.parametrize("kind, text, rows", [
+    ("postgres", "text", "generate_series(1, 45000) AS n(seq)"),
+    ("mysql", "longtext", "seq_1_to_600000")])
+def test_a_sampled_table_hides_no_large_row(transvase, request, kind, text, rows):
+    database = request.getfixturevalue(kind)
+    count, width, unread = (45000, 1700, 1500) if kind == "postgres" else (600000, 1, 25000)
+    database.execute("CREATE TABLE album (id int PRIMARY KEY)")
+    database.execute(f"CREATE TABLE photo (id int PRIMARY KEY, album int, body {text}, tags json)")
+    database.execute(f"INSERT INTO album VALUES ({unread})")
+    database.execute(f"""INSERT INTO photo SELECT seq, seq,
+        repeat('x', CASE seq WHEN {unread} THEN 9000000 ELSE {width} END), NULL FROM {rows}""")
+    database.execute("ANALYZE photo" if kind == "postgres" else "ANALYZE TABLE photo")
+    transvase.write("app.sql", "SELECT * FROM album JOIN photo ON photo.album = album.id")
+    schemas = transvase.json("design", database.url, "--workload", "app.sql",
+                             "--objective", "paths")["schemas"]
+    assert dvd.shapes(schemas["workload"]["trees"]) == ["album", "photo"]
+    photos = schemas["flat"]["collections"]["photo"]
+    assert photos["documents"] == count
+    assert photos["bytes"] == pytest.approx(count * (width + 50) + 9000000, rel=0.05)
+
+
+def test_indexes_are_shown_under_the_names_that_the_fields_get(transvase):
+    transvase.sqlite(EVENTS + 'ALTER TABLE events RENAME at TO "$a.t";')
+    transvase.write("app.sql", 'SELECT * FROM events WHERE "$a.t" = ?')
+    transvase.project(sources={"shop": "shop.db"}, workload="app.sql")
+    designed = transvase.json("design", "--save", "best")["schemas"]["workload"]
+    for schema in designed, transvase.json("score")["schemas"]["best"]:
+        assert schema["collections"]["events"]["indexes"] == ["_a_t"]

@@ -137,3 +137,33 @@ def test_a_useless_workload_is_refused(transvase, sql, message):
     transvase.sqlite(SHOP)
     transvase.write("queries.sql", sql)
     assert message in transvase.error("design", "shop.db", "--workload", "queries.sql")
+
+
+@pytest.mark.parametrize("blank", ["\u00a0", "\u202f", "\u2003", "\u200b", "\u3000"])
+def test_pasted_blanks_are_spaces(transvase, blank):
+    sql = "-- name: page\n-- weight: 7\nSELECT * FROM orders o WHERE customer = :who AND id > 3 ;"
+    query = score(transvase, sql.replace(" ", blank))["queries"]["page"]
+    assert (query["weight"], len(query["filters"])) == (7, 2)
+
+
+def test_python_placeholders_are_parameters(transvase):
+    result = score(transvase, """
+        -- params: 1, 2, 3
+        SELECT * FROM orders WHERE customer IN (%s, %s) LIMIT %s;
+        -- params: who = 1
+        SELECT * FROM orders WHERE customer = %(who)s OR id = %(who)s;
+        SELECT id %s FROM (SELECT id, customer AS s FROM orders) AS o;""")
+    assert (list(result["queries"]), result["left_out"]) == (["q1", "q2", "q3"], [])
+
+
+def test_a_comment_after_the_semicolon_belongs_to_that_statement(transvase):
+    queries = score(transvase, "SELECT * FROM orders; -- weight: 5\nSELECT * FROM lines;")["queries"]
+    assert [query["weight"] for query in queries.values()] == [5, 1]
+
+
+@pytest.mark.parametrize("comparison, share", [
+    ("(1, id) > (1, 90)", 0.1), ("(1, id) >= (1, 90)", 0.11), ("(id, 1) < (10, 2)", 0.1),
+    ("(id, 2) < (10, 2)", 0.09), ("(id, 2, 3) <= (10, 2, 3)", 0.1), ("(id, NULL) < (10, 2)", 0.09)])
+def test_rows_of_values_compare_in_order(transvase, comparison, share):
+    query = score(transvase, f"SELECT * FROM orders WHERE ({comparison}) OR id < -1")["queries"]
+    assert query["q1"]["filters"][0]["selectivity"] == pytest.approx(share)

@@ -17,6 +17,7 @@ subdir('transform')
 
 # Row 3
 subdir('design')
+subdir('check')
 
 # Row 4
 subdir('project')

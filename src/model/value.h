@@ -98,6 +98,22 @@ static inline bool tv_kind_is_moment(TvKind kind)
     return kind >= TV_DATE && kind <= TV_TIMESTAMPTZ;
 }
 
+static inline int64_t tv_moment_micros(TvValue moment)
+{
+    return moment.kind == TV_DATE ? moment.integer * TV_MICROS_A_DAY : moment.integer;
+}
+
+/* Of the same kind and spelling. */
+static inline bool tv_value_is_identical(TvValue left, TvValue right)
+{
+    if (left.kind != right.kind || left.kind == TV_NULL)
+        return left.kind == right.kind;
+    if (!tv_kind_has_bytes(left.kind))
+        return left.integer == right.integer;
+    return left.length == right.length &&
+           (left.length == 0 || memcmp(left.bytes, right.bytes, left.length) == 0);
+}
+
 /* The same value, with its bytes in `arena`. */
 static inline TvValue tv_value_copy(TvValue value, TvArena *arena)
 {

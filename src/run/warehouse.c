@@ -67,6 +67,8 @@ static const TvCommand *const subcommands[] = {
     &tv_warehouse_load_command,
     &tv_warehouse_status_command,
     &tv_warehouse_quarantine_command,
+    &tv_warehouse_check_command,
+    &tv_warehouse_export_command,
     /* The end. */
     NULL,
 };

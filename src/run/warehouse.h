@@ -24,3 +24,5 @@ void tv_grid_add_members(TvGrid *grid, const json_t *object, const char *const *
 extern const TvCommand tv_warehouse_load_command;
 extern const TvCommand tv_warehouse_status_command;
 extern const TvCommand tv_warehouse_quarantine_command;
+extern const TvCommand tv_warehouse_check_command;
+extern const TvCommand tv_warehouse_export_command;

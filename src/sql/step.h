@@ -65,11 +65,6 @@ TvValue tv_run_convert(TvRun *run, TvValue value, char wanted);
 unsigned tv_kinds_ready_for(char wanted);
 double tv_number_to_double(TvValue number);
 
-static inline int64_t tv_moment_micros(TvValue moment)
-{
-    return moment.kind == TV_DATE ? moment.integer * TV_MICROS_A_DAY : moment.integer;
-}
-
 /* Arithmetic where an operand is a moment or an interval. */
 TvValue tv_run_time_arithmetic(const TvStep *step, TvRun *run, TvValue left, TvValue right);
 /* Neither is NULL. */

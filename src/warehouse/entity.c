@@ -85,16 +85,6 @@ void tv_entity_read(TvEtlRun *run, TvEntity *entity, TvValue key)
     }
 }
 
-static bool is_identical(TvValue left, TvValue right)
-{
-    if (left.kind != right.kind || left.kind == TV_NULL)
-        return left.kind == right.kind;
-    if (!tv_kind_has_bytes(left.kind))
-        return left.integer == right.integer;
-    return left.length == right.length && (left.bytes == right.bytes || left.length == 0 ||
-                                           memcmp(left.bytes, right.bytes, left.length) == 0);
-}
-
 static int64_t first_time(const TvEntity *entity)
 {
     for (size_t i = 0; i < (size_t)entity->star->feeds->len * entity->star->attribute_count; i++)
@@ -121,7 +111,7 @@ void tv_entity_save(TvEtlRun *run, const TvEntity *entity)
         *next++ = entity->holders[feed];
         const TvDated *given = tv_entity_given(entity, feed);
         for (unsigned i = 0; i < star->attribute_count; i++) {
-            bool differs = !is_identical(given[i].value, entity->shown[i].value);
+            bool differs = !tv_value_is_identical(given[i].value, entity->shown[i].value);
             *next++ = differs ? given[i].value : tv_null();
             *next++ = stored_time(given[i].since, base, differs);
         }

@@ -38,8 +38,3 @@ static inline TvDated *tv_entity_given(const TvEntity *entity, unsigned feed)
 {
     return entity->given + (size_t)feed * entity->star->attribute_count;
 }
-
-static inline int64_t tv_moment_micros(TvValue moment)
-{
-    return moment.kind == TV_DATE ? moment.integer * TV_MICROS_A_DAY : moment.integer;
-}

@@ -13,6 +13,8 @@ CREATE TEMP TABLE delta AS
           IS DISTINCT FROM
           (d.firstname, d.lastname, d.address1, d.city, d.state, d.zip, d.country, d.email, d.phone, d.age, d.income, d.gender);
 ANALYZE delta (sk);
+SET enable_hashjoin = off;  -- for so few rows, the index is faster
+SET enable_mergejoin = off;
 UPDATE dim_customer d SET valid_to = '2009-01-01', is_current = false FROM delta WHERE d.sk = delta.sk;
 INSERT INTO dim_customer
     SELECT id_customer, firstname, lastname, address1, city, state, zip, country, email, phone, age, income, gender, '2009-01-01'

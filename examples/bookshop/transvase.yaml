@@ -1,4 +1,4 @@
-# Two bookshops poured into one sales mart: the case of the thesis on ETL in Alloy (see the README).
+# Two bookshops poured into one sales mart, after a thesis on specifying ETL in Alloy.
 version: 1
 sources:
   sakila: sakila.db     # SakilaBooks, a chain of shops

@@ -19,9 +19,10 @@ static const TvTable *find_table(TvFeedTables *feeds, const TvFeedSpec *feed, Tv
 {
     if (feed->table.text != NULL) {
         const TvTable *table = tv_catalog_find_table(session->catalog, feed->table.text, error);
-        if (table == NULL)
-            tv_error_locate(error, feed->table.at);
-        return table;
+        if (table != NULL && tv_table_check_readable(table, error))
+            return table;
+        tv_error_locate(error, feed->table.at);
+        return NULL;
     }
     TvSqlQuery query = {feed->query.text, feed->query.at, session->catalog,
                         find_source(session, feed->source, error), session->context};

@@ -95,7 +95,8 @@ enum {
     TV_COLUMN_REASON,
     TV_COLUMN_SINCE,
     TV_COLUMN_SOURCE_ROW, /* the columns that were read, as a JSON object */
-    TV_COLUMN_FIX_TABLE,  /* where `curate` would correct it; NULL for a query */
+    TV_COLUMN_FIX_TABLE,  /* where `curate` would correct it; NULL for a query, a view or a dataset
+                           */
     TV_COLUMN_FIX_KEY,
     TV_COLUMN_FIX_COLUMN,
     TV_COLUMN_ROW_HASH,

@@ -32,6 +32,7 @@ TvTable *tv_declaration_fix_types(const json_t *memory, const TvFeedSpec *feed,
     const json_t *types = json_object_get(json_object_get(memory, "types"), origin);
     TvTable *shape = tv_table_new(table->name);
     shape->source = table->source;
+    shape->is_view = table->is_view;
     shape->key = tv_columns_copy(table->key.at, table->key.count);
     for (unsigned i = 0; i < table->column_count; i++) {
         const char *first = json_string_value(json_object_get(types, table->columns[i].name));
@@ -79,8 +80,10 @@ static json_t *list_columns(const TvTable *table)
 
 static json_t *describe_feed(const TvFeed *feed)
 {
-    return json_pack("{so so so}", "declared", hash_declaration(feed), "columns",
-                     list_columns(feed->table), "reads", list_columns(feed->row));
+    g_autofree char *names = tv_table_column_names(feed->row, feed->row->key);
+    g_autofree char *key = g_ascii_strdown(names, -1);
+    return json_pack("{so so so so}", "declared", hash_declaration(feed), "key", tv_json_text(key),
+                     "columns", list_columns(feed->table), "reads", list_columns(feed->row));
 }
 
 static json_t *list_identity(const TvStar *star)
@@ -128,6 +131,15 @@ static bool compare_feed(TvFeed *feed, const json_t *before, TvContext *context,
         !json_equal(json_object_get(before, "reads"), json_object_get(now, "reads"));
     feed->redeclared = feed->reads_changed || !json_equal(json_object_get(before, "declared"),
                                                           json_object_get(now, "declared"));
+    const json_t *key = json_object_get(before, "key");
+    if (feed->star->is_fact && json_is_string(key) &&
+        !json_equal(key, json_object_get(now, "key"))) {
+        tv_fail_at(
+            error, feed->spec->at,
+            "feed \"%s\" was loaded with the key (%s), and another would load its facts again",
+            feed->name, json_string_value(key));
+        return tv_error_hint(error, "put that key back, or give the fact a new name");
+    }
     return before == NULL || check_columns(feed, before, context, error);
 }
 

@@ -24,7 +24,7 @@ static TvValue row_as_json(TvEtlRun *run, const TvTable *shape, const TvValue *r
 
 static TvValue table_to_fix(TvEtlRun *run, const TvFeed *feed)
 {
-    if (feed->table->source == NULL)
+    if (feed->table->source == NULL || feed->table->is_view)
         return tv_null();
     run->buffer.length = 0;
     tv_buffer_append_text(&run->buffer, feed->source);

@@ -121,24 +121,43 @@ static bool check_is_empty(TvDatabase *database, const char *table, GError **err
            tv_error_hint(error, "rename or drop it, or load into another database");
 }
 
-static bool add_columns(TvDatabase *database, TvTable *shape, const TvTable *stored, GError **error)
+static bool add_columns(TvDatabase *database, const TvTable *shape, const TvTable *stored,
+                        GError **error)
 {
     for (unsigned i = 0; i < shape->column_count; i++) {
-        TvColumn *column = &shape->columns[i];
-        int found = tv_table_find_column(stored, column->name, NULL);
-        if (found < 0) {
-            if (!tv_database_add_column(database, shape->name, column, error))
-                return false;
-            tv_context_note(database->context, "added the column \"%s\" to \"%s\"", column->name,
-                            shape->name);
+        const TvColumn *column = &shape->columns[i];
+        if (tv_table_find_column(stored, column->name, NULL) >= 0)
             continue;
-        }
-        /* A database may hold a kind in a type that it describes as another. */
-        TvType type = {stored->columns[found].type.kind};
-        if (strcmp(tv_database_column_type(database, type, 0),
-                   tv_database_column_type(database, column->type, 0)) != 0 &&
-            (column->type.kind != TV_BOOLEAN || type.kind != TV_INTEGER))
-            column->type = type;
+        if (!tv_database_add_column(database, shape->name, column, error))
+            return false;
+        tv_context_note(database->context, "added the column \"%s\" to \"%s\"", column->name,
+                        shape->name);
+    }
+    return true;
+}
+
+/* Whether a column of kind `stored` is how the database holds `kind`. */
+static bool holds(TvDatabase *database, TvKind stored, TvKind kind)
+{
+    return (kind == TV_BOOLEAN && stored == TV_INTEGER) ||
+           strcmp(tv_database_column_type(database, (TvType){stored}, 0),
+                  tv_database_column_type(database, (TvType){kind}, 0)) == 0;
+}
+
+/* New columns too, so that a first load converts its values just as later ones will. */
+static bool adopt_types(TvDatabase *database, const TvStar *star, GError **error)
+{
+    g_autoptr(TvTable) stored = NULL;
+    if (!tv_database_describe(database, star->table->shape->name, &stored, error))
+        return false;
+    for (TvEtlField *field = star->fields; field < star->fields + star->field_count; field++) {
+        int found = stored != NULL ? tv_table_find_column(stored, field->name, NULL) : -1;
+        if (found < 0 || field->column < 0 || field->role == TV_ROLE_REFERENCE)
+            continue;
+        TvKind kind = stored->columns[found].type.kind;
+        if (field->type.kind == TV_NULL || !holds(database, kind, field->type.kind))
+            field->type.kind = kind;
+        star->table->shape->columns[field->column].type = field->type;
     }
     return true;
 }
@@ -171,11 +190,8 @@ bool tv_schema_prepare(TvDatabase *database, TvEtl *etl, const json_t *memory, G
         if (store->kind == TV_STORE_TABLE && !prepare_table(database, store, memory, error))
             return false;
     }
-    for (unsigned i = 0; i < etl->stars->len; i++) {
-        const TvStar *star = etl->stars->pdata[i];
-        for (TvEtlField *field = star->fields; field < star->fields + star->field_count; field++)
-            if (field->column >= 0 && field->role != TV_ROLE_REFERENCE)
-                field->type = star->table->shape->columns[field->column].type;
-    }
+    for (unsigned i = 0; i < etl->stars->len; i++)
+        if (!adopt_types(database, etl->stars->pdata[i], error))
+            return false;
     return true;
 }

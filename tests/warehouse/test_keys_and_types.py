@@ -2,6 +2,8 @@
 
 import pytest
 
+import support
+
 
 def declare(transvase, source, dimension, **more):
     transvase.project(sources={"s": source},
@@ -19,7 +21,8 @@ def test_a_repeated_key_does_not_poison_later_loads(transvase):
     assert load(transvase)["quarantined"] == 1
     transvase.sqlite("DELETE FROM s WHERE v = 'b'")
     assert load(transvase)["quarantined"] == 0
-    assert transvase.query("SELECT k, v, is_current FROM dim_d", "dw.db") == [(1, "a", 1), (2, "c", 1)]
+    assert transvase.query("SELECT k, v, is_current FROM dim_d", "dw.db") == [
+        (1, "a", 1), (2, "c", 1)]
 
 
 def test_composite_keys_never_collide_and_a_null_one_is_held_once(transvase):
@@ -28,13 +31,15 @@ def test_composite_keys_never_collide_and_a_null_one_is_held_once(transvase):
         INSERT INTO s VALUES ('x-','y'), ('x','-y'), ('xy',''), ('x','y'), ('xy',NULL),
                              ('x,','y'), ('x',',y'), ('x\',',y'), ('xy','\N');
         INSERT INTO f VALUES (1,'x,','y'), (2,'x',',y'), (3,'x',NULL)""")
-    declare(transvase, "shop.db", {"identity": ["a", "b"], "from": [{"table": "s", "key": ["a", "b"]}]},
+    declare(transvase, "shop.db",
+            {"identity": ["a", "b"], "from": [{"table": "s", "key": ["a", "b"]}]},
             facts={"f": {"references": {"k": "d", "i": {"dimension": "d", "by": "identity"}},
                          "from": [{"table": "f", "key": "id",
                                    "fields": {"k": ["p", "q"], "i": ["p", "q"]}}]}})
     assert [load(transvase)["loaded"] for _ in range(3)] == [11, 0, 0]
     assert transvase.query("SELECT count(*) FROM quarantine_d", "dw.db") == [(1,)]
-    assert transvase.query("SELECT a, b, k_key = i_key FROM fact_f LEFT JOIN dim_d ON d_key = k_key",
+    assert transvase.query("SELECT a, b, k_key = i_key FROM fact_f"
+                           " LEFT JOIN dim_d ON d_key = k_key",
                            "dw.db") == [("x,", "y", 1), ("x", ",y", 1), (None, None, None)]
 
 
@@ -51,8 +56,9 @@ def test_a_change_marker_keeps_its_microseconds(transvase, postgres):
 
 
 def test_values_that_do_not_fit_their_column_are_quarantined(transvase):
-    transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME, n INTEGER); INSERT INTO t"
-                     " VALUES (1,'2021-01-02 03:04:05',1), (2,NULL,'n/a'), (3,NULL,2.5), (4,NULL,0)")
+    transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME, n INTEGER);"
+                     "INSERT INTO t VALUES (1,'2021-01-02 03:04:05',1),"
+                     " (2,NULL,'n/a'), (3,NULL,2.5), (4,NULL,0)")
     declare(transvase, "shop.db", {"identity": "id", "attributes": ["at", "n"], "from": ["t"],
                                    "rules": {"divides": "1 / n = 1"}})
     load(transvase)
@@ -86,7 +92,8 @@ def test_a_type_that_is_guessed_wrongly_restarts_the_load(transvase):
 def test_names_stay_names(transvase):
     transvase.sqlite('''CREATE TABLE "t; --" ("a""b" INT PRIMARY KEY, "select ?" TEXT);
                         INSERT INTO "t; --" VALUES (1, 'x')''')
-    declare(transvase, "shop.db", {"identity": 'a"b', "attributes": {"select ?": 3}, "from": ["t; --"]})
+    declare(transvase, "shop.db",
+            {"identity": 'a"b', "attributes": {"select ?": 3}, "from": ["t; --"]})
     load(transvase)
     transvase.sqlite('''UPDATE "t; --" SET "select ?" = 'y' ''')
     load(transvase)
@@ -113,10 +120,11 @@ def test_the_warehouse_may_be_its_own_source(transvase):
     ("sales", {"references": {"book": "book"}}, "as_of"),
     ("sales", {"references": {"book": "boook"}}, 'no dimension "boook"'),
     ("sales", {"measures": ["price"]}, 'no column "price"'),
-    ("sales", {"keep": ["feed"], "from": [{"table": "a.sale", "key": "id", "fields": {"feed": "id"}}]},
+    ("sales", {"keep": ["feed"],
+               "from": [{"table": "a.sale", "key": "id", "fields": {"feed": "id"}}]},
      'two columns "feed"'),
 ])
-def test_a_mistake_in_the_project_is_named_and_leaves_no_file(mart, tmp_path, star, change, message):
+def test_a_mistake_is_named_and_leaves_no_file(mart, tmp_path, star, change, message):
     getattr(mart, star).update(change)
     error = mart.run(status=2).stderr
     assert message in error and "transvase.yaml:" in error
@@ -140,6 +148,8 @@ def test_changes_to_the_project_that_would_repeat_rows_are_refused(mart):
     mart.sales["from"][0]["name"] = "till"
     assert "name: a.sale" in mart.run(status=2).stderr
     del mart.sales["from"][0]["name"]
+    mart.sales["from"][0]["key"] = "amount"
+    assert "with the key (id)" in mart.run(status=2).stderr
     mart.book["identity"] = "id"
     assert "another identity" in mart.run(status=2).stderr
 
@@ -150,3 +160,33 @@ def test_a_new_rule_is_applied_to_rows_that_did_not_change(mart):
     mart.sales["rules"] = {"large": "amount > 9"}
     assert [mart.load()["quarantined"] for _ in range(2)] == [1, 1]
     assert len(mart.sold()) == 1
+
+
+def test_a_dataset_is_a_feed(transvase):
+    transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1), (2)")
+    transvase.project(
+        sources={"s": "shop.db"},
+        transforms={"big": {"from": "s.t", "steps": [{"filter": "id > 1"}]}},
+        warehouse={"dimensions": {
+            "d": {"identity": "id", "from": [{"table": "big", "key": "id"}]}}})
+    load(transvase)
+    assert transvase.query("SELECT id FROM dim_d", "warehouse.db") == [(2,)]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres", "mysql"])
+def test_no_type_starts_a_version_when_another_attribute_changes(transvase, request, kind):
+    values = {"boolean": "true", "uuid": "00000000-0000-0000-0000-000000000001", "json": "[1]",
+              "timestamptz": "2024-01-01 10:00:00.5+02", "time": "10:00:00", "interval": "P1D",
+              "float8": "0.1", "numeric": "1.50", "bytea": "ab", "date": "2024-01-01"}
+    source = support.server("postgres").create()
+    request.addfinalizer(source.drop)
+    source.execute("CREATE TABLE t AS SELECT 1 AS id, 0 AS n, " + ", ".join(
+        f"'{value}'::{name} AS a_{name}" for name, value in values.items()))
+    attributes = {"n": 1, **{f"a_{name}": 2 for name in values}}
+    place = "dw.db" if kind == "sqlite" else request.getfixturevalue(kind).url
+    declare(transvase, source.url, {"identity": "id", "attributes": attributes,
+                                    "from": [{"table": "t", "key": "id"}]},
+            **{"to": place, "assert": {"one": "SELECT d_key FROM dim_d WHERE d_key > 1"}})
+    assert load(transvase)["loaded"] == 1
+    source.execute("UPDATE t SET n = 1")
+    assert load(transvase)["tables"]["dim_d"]["updated"] == 1

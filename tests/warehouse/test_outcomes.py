@@ -206,7 +206,8 @@ def test_a_late_fact_takes_the_version_of_its_date(mart):
     mart.load()
     mart.a("UPDATE book SET title = 'new', at = '2024-04-01 15:00:00'")
     mart.load()
-    mart.add_sales(*(f"{i}, 1, '2024-{day}', 1" for i, day in enumerate(["01-01", "03-31", "04-01"])))
+    mart.add_sales(*(f"{i}, 1, '2024-{day}', 1"
+                     for i, day in enumerate(["01-01", "03-31", "04-01"])))
     mart.load()
     assert [title for _, _, title, _ in mart.sold()] == ["old", "old", "new"]
 
@@ -295,7 +296,8 @@ def test_a_load_with_no_changes_writes_only_its_audit_row(mart):
 
 def test_each_type_of_attribute(mart):
     mart.book["attributes"] = {"title": 2, "note": 1, "three": 3, "four": 4}
-    mart.book["from"] = [{"table": "a.book", "key": "id", "fields": {"three": "note", "four": "note"}}]
+    mart.book["from"] = [
+        {"table": "a.book", "key": "id", "fields": {"three": "note", "four": "note"}}]
     mart.add_books("1, 'x', 'X', 'p'")
     mart.load()
     for change in ("title = 'X2'", "note = 'q'", "note = 'r'"):
@@ -303,5 +305,6 @@ def test_each_type_of_attribute(mart):
         mart.load()
     assert mart.query("SELECT title, note, three, previous_three, four FROM dim_book") == [
         ("X", "r", "r", "q", "r"), ("X2", "r", "r", "q", "r")]
-    assert mart.query("SELECT isbn, four, date(valid_from), date(valid_to) FROM dim_book_history") == [
+    assert mart.query("SELECT isbn, four, date(valid_from), date(valid_to)"
+                      " FROM dim_book_history") == [
         ("x", "p", "2024-06-01", "2024-06-03"), ("x", "q", "2024-06-03", "2024-06-04")]

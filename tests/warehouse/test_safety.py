@@ -1,5 +1,6 @@
 """A load happens whole or not at all, one at a time, and tells what it did."""
 
+import shlex
 import shutil
 
 import pytest
@@ -122,5 +123,17 @@ def test_status_and_quarantine(mart, transvase):
     mart.load()
     assert (mart.sold(), mart.quarantined("sales")) == ([("2", "x", "X", 6)], [])
     assert [(load["read"], load["loaded"], load["quarantined"], load["discarded"])
-            for load in transvase.json("warehouse", "status")["loads"]] == [(2, 0, 2, 0), (3, 2, 0, 1)]
+            for load in transvase.json("warehouse", "status")["loads"]] == [
+        (2, 0, 2, 0), (3, 2, 0, 1)]
     assert "a.sale" in transvase("warehouse", "status").stdout
+
+
+def test_the_suggested_fix_is_safe_for_a_shell_and_works(mart, transvase):
+    mart.book.update(require=["title"], **{"from": [{"table": "a.book"}]})
+    mart.a("DROP TABLE book; CREATE TABLE book (isbn TEXT PRIMARY KEY, title TEXT, note TEXT);"
+           "INSERT INTO book (isbn) VALUES ('it''s $(x); a,b=c')")
+    mart.load()
+    words = shlex.split(transvase.json("warehouse", "quarantine")["rows"][0]["fix"])
+    transvase(*words[1:-1], "Fixed", "--user", "tester")
+    mart.load()
+    assert mart.titles() == [("it's $(x); a,b=c", "Fixed")]

@@ -13,8 +13,6 @@
 #define TRANSVASE_H
 
 #include <stdbool.h>
-#include <stdint.h>
-
 #include <stddef.h>
 #include <stdint.h>
 

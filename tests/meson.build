@@ -50,3 +50,11 @@ foreach source : run_command('find', 'fuzz', '-name', 'fuzz_*.c', check: true).s
   )
 endforeach
 alias_target('fuzzers', fuzzers)
+
+# The tests build this plug-in as its users would. It is declared so that lint can check it.
+shared_module(
+  'names',
+  '../examples/people/names.c',
+  include_directories: includes,
+  build_by_default: false,
+)

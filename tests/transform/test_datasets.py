@@ -53,3 +53,21 @@ def test_only_the_datasets_that_are_named_are_made(transvase):
 def test_a_cycle_is_named(transvase):
     shop(transvase)
     assert "cycle: b -> a -> b" in transvase("transform", "a", status=2).stderr
+
+
+def test_corrections_reach_a_dataset_that_a_link_names(transvase):
+    shop(transvase)
+    transvase.write("transvase.yaml", PROJECT + "curation: {log: log.db}\n")
+    transvase("curate", "edit", "shop.orders", "1", "total", "4.5", "--user", "ana")
+    assert transvase.json("sql", "SELECT spent FROM totals")["rows"] == [[7.8]]
+
+
+def test_a_warehouse_is_fed_from_a_dataset(transvase):
+    shop(transvase)
+    transvase.write("transvase.yaml", PROJECT + """warehouse:
+      to: dw.db
+      dimensions:
+        buyer: {identity: customer, attributes: {band: 1}, from: [{table: totals, key: customer}]}
+    """)
+    transvase("warehouse", "load")
+    assert transvase.query("SELECT band FROM dim_buyer WHERE customer = 1", "dw.db") == [("high",)]

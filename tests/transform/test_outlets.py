@@ -18,7 +18,8 @@ def project(transvase, **transforms):
          "transforms": {name: {"from": "t", **keys} for name, keys in transforms.items()}}))
 
 
-@pytest.mark.parametrize("place", ["out.csv", "out.tsv", "out.jsonl", "out.db", "postgres", "mysql"])
+@pytest.mark.parametrize("place",
+                         ["out.csv", "out.tsv", "out.jsonl", "out.db", "postgres", "mysql"])
 def test_each_mode_keeps_text_as_text(transvase, request, place):
     place = place if "." in place else request.getfixturevalue(place).url
     project(transvase, out={"to": place})

@@ -172,7 +172,7 @@ static bool build(Builder *builder, GError **error)
 {
     TvChain *chain = builder->stage.chain;
     const TvTransform *transform = chain->transform;
-    if (!start(builder, error))
+    if (!tv_rejects_check_file(transform->rejects, error) || !start(builder, error))
         return false;
     for (unsigned i = 0; i < transform->steps->len; i++) {
         builder->stage.step = transform->steps->pdata[i];

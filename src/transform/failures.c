@@ -1,5 +1,7 @@
 /* Rows that fail. Only a row's place travels with it; its number and its values are found by
  * reading its origin again, so that rows which do not fail pay for neither. */
+#include <stdio.h>
+
 #include "format/json_write.h"
 #include "transform/file_writer.h"
 #include "transform/stage.h"
@@ -141,6 +143,23 @@ static TvTable *list_rejects(TvChain *chain, GError **error)
         if (!put_rejects(&writer, &next, end, error))
             return NULL;
     return tv_stash_flush(&writer, error) ? g_steal_pointer(&list) : NULL;
+}
+
+/* Every run replaces the file unasked, so it must not be one that holds anything else. */
+bool tv_rejects_check_file(TvWord path, GError **error)
+{
+    FILE *file = path.text != NULL ? fopen(path.text, "rbe") : NULL;
+    if (file == NULL)
+        return true;
+    char start[64] = "";
+    size_t size = fread(start, 1, sizeof start - 1, file);
+    (void)fclose(file);
+    if (size == 0 ||
+        g_regex_match_simple("^(row.step.field.reason.values|\\{\"row\":\\d+,\"step\":)", start,
+                             G_REGEX_RAW, 0))
+        return true;
+    tv_fail_at(error, path.at, "\"%s\" exists, and is not a file of rejects", path.text);
+    return tv_error_hint(error, "name another file");
 }
 
 bool tv_chain_write_rejects(TvChain *chain, GError **error)

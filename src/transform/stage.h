@@ -46,6 +46,8 @@ TvFormula *tv_formula_reading(const TvExpr *expr, TvColumns *reads, GError **err
 /* Failing rows */
 
 GArray *tv_rejects_new(void);
+/* Refuses a reject file that would replace other data. `path` may be absent. */
+bool tv_rejects_check_file(TvWord path, GError **error);
 /* If the transform has a reject file, records the row with `*error`, clears that, and is true. */
 bool tv_stage_reject(const TvStage *stage, uint64_t place, const char *field, GError **error);
 /* Adds the row's number and `field`, which may be NULL, to `*error`. It reads the origin, so

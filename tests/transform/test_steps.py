@@ -100,6 +100,17 @@ def test_rejects_hold_the_whole_row_and_the_reason(transvase):
     assert "division by zero" in bad[1]["reason"]
 
 
+@pytest.mark.parametrize("name", ["bad.jsonl", "bad.csv"])
+def test_rejects_replace_only_rejects(transvase, name):
+    steps = [{"map": [{"from": "age", "cast": "int"}]}]
+    project(transvase, steps, to={"at": "out.csv", "mode": "replace"}, rejects=name)
+    transvase("transform")
+    transvase("transform")
+    project(transvase, steps, to="new.csv", rejects="in/t.csv")
+    assert "not a file of rejects" in transvase("transform", status=2).stderr
+    assert (transvase.folder / "in/t.csv").read_text() == PEOPLE
+
+
 @pytest.mark.parametrize("steps, words", [
     ([{"map": [{"from": "pay", "cast": "integer"}]}], "10.50 would lose digits"),
     ([{"map": [{"from": "pay", "cast": "decimal(3,2)"}]}], "too large for decimal(3,2)"),

@@ -101,7 +101,7 @@ static void add_touch(Touches *all, uint32_t cell, Touch touch)
 static void add_touches(Touches *all, const bool *is_removed)
 {
     const TvJournal *journal = all->resolver->journal;
-    for (uint32_t i = 1; i < all->resolver->count; i++) {
+    for (uint32_t place = 0, i; (i = all->resolver->order[place]) != 0; place++) {
         if (!tv_is_undecided(all->resolver, i))
             continue;
         uint32_t cells[] = {tv_operation(journal, i)->target, tv_followed_cell(all->resolver, i)};
@@ -195,11 +195,15 @@ static void remove_clashes(const Touches *all, bool only_with_standing)
         Samples samples = take_samples(all, cell, only_with_standing);
         for (uint32_t i = all->starts[cell]; i < all->starts[cell + 1]; i++) {
             uint32_t operation = all->touches[i].operation;
-            if (rivals[operation] == 0 && !tv_transaction_of(resolver, operation)->stands)
-                rivals[operation] = find_rival(resolver, &samples, all->touches[i]);
+            uint32_t rival = find_rival(resolver, &samples, all->touches[i]);
+            /* Of an operation's rivals in several cells, every copy of the log names the same. */
+            if (!tv_transaction_of(resolver, operation)->stands &&
+                tv_operation(resolver->journal, rival)->id >
+                    tv_operation(resolver->journal, rivals[operation])->id)
+                rivals[operation] = rival;
         }
     }
-    for (uint32_t i = 1; i < resolver->count; i++) {
+    for (uint32_t place = 0, i; (i = resolver->order[place]) != 0; place++) {
         if (rivals[i] != 0 && tv_is_undecided(resolver, i))
             lose_with_dependents(resolver, i, rivals[i]);
         else if (rivals[i] != 0)

@@ -16,9 +16,10 @@ typedef struct {
     uint32_t *attempts;  /* by transaction: the attempt that last took it up */
     uint32_t *awaited;   /* by operation: what it waits for in this attempt */
     uint32_t attempt;
-    GArray *agenda; /* uint32_t: operations to try, the last first */
-    GArray *tried;  /* Tried */
-    GArray *marks;  /* uint32_t *: the winners and pins that this attempt set */
+    bool rows_change; /* otherwise validation has seen to it that every row is there */
+    GArray *agenda;   /* uint32_t: operations to try, the last first */
+    GArray *tried;    /* Tried */
+    GArray *marks;    /* uint32_t *: the winners and pins that this attempt set */
 } Contest;
 
 static void mark(Contest *contest, uint32_t *slot, uint32_t operation)
@@ -42,6 +43,8 @@ static TvValue value_of(const Contest *contest, uint32_t cell)
 
 static bool pin_row(Contest *contest, uint32_t operation, uint32_t cell)
 {
+    if (!contest->rows_change)
+        return true;
     uint32_t existence = tv_row_of_cell(contest->resolver->journal, cell)->existence;
     if (cell == existence)
         return true;
@@ -115,6 +118,8 @@ static bool try_operation(Contest *contest, uint32_t number)
 static uint32_t find_inserter(const Contest *contest, uint32_t cell)
 {
     const TvJournal *journal = contest->resolver->journal;
+    if (!contest->rows_change)
+        return 0;
     const TvLoggedCell *logged = tv_logged_cell(journal, cell);
     bool is_settled = contest->winners[tv_logged_row(journal, logged->row)->existence] != 0;
     return logged->column == 0 || is_settled ? 0 : contest->inserters[logged->row];
@@ -263,7 +268,12 @@ void tv_resolver_contest(TvResolver *resolver, const GArray *ranked)
     Contest contest = {
         resolver, resolver->outcome->winners, pins,           inserters,     attempts,
         awaited,  .agenda = agenda,           .tried = tried, .marks = marks};
-    find_inserters(&contest, ranked);
+    for (uint32_t i = 1; i < resolver->count; i++) {
+        TvOperationKind kind = tv_operation(resolver->journal, i)->kind;
+        contest.rows_change |= kind == TV_OPERATION_INSERT || kind == TV_OPERATION_REMOVE;
+    }
+    if (contest.rows_change)
+        find_inserters(&contest, ranked);
     for (guint i = 0; i < ranked->len; i++)
         while (!try_transaction(&contest, g_array_index(ranked, uint32_t, i)))
             continue;

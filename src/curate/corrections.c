@@ -5,7 +5,6 @@
 #include "curate/overlay.h"
 #include "curate/rules.h"
 #include "curate/spelling.h"
-#include "curate/views.h"
 
 TvCorrections *tv_corrections_new(const TvCurationSpec *spec, TvDatabase *log,
                                   const TvCatalog *catalog, TvContext *context, GError **error)
@@ -137,7 +136,7 @@ bool tv_corrections_refresh(TvCorrections *corrections, GError **error)
     return true;
 }
 
-bool tv_corrections_apply(TvCorrections *corrections, GError **error)
+bool tv_corrections_apply(TvCorrections *corrections, TvViewExpander expand, GError **error)
 {
     const TvJournal *journal = corrections->journal;
     if (!tv_corrections_refresh(corrections, error))
@@ -149,7 +148,7 @@ bool tv_corrections_apply(TvCorrections *corrections, GError **error)
             tv_overlay_install(journal, corrections->outcome, i))
             g_ptr_array_add(corrected, table);
     }
-    return tv_views_guard(journal->catalog, corrected, error);
+    return tv_views_correct(journal->catalog, corrected, expand, error);
 }
 
 static bool is_listed(const char *name, const char *const *names)

@@ -3,6 +3,7 @@
 
 #include "curate/log.h"
 #include "curate/spec.h"
+#include "curate/views.h"
 
 typedef struct TvCorrections {
     const TvCurationSpec *spec;
@@ -29,7 +30,7 @@ const TvMatchSide *tv_corrections_find_side(const TvCorrections *corrections, co
 /* Looks up the journal's new cells, and resolves it again if it has new operations. */
 bool tv_corrections_refresh(TvCorrections *corrections, GError **error);
 /* Makes the catalog's tables give corrected rows. Nothing is refreshed after that. */
-bool tv_corrections_apply(TvCorrections *corrections, GError **error);
+bool tv_corrections_apply(TvCorrections *corrections, TvViewExpander expand, GError **error);
 /* Notes each table whose corrections are held back, unless its source is among `closed`, which
  * ends with NULL. */
 void tv_corrections_warn(const TvCorrections *corrections, const char *const *closed);

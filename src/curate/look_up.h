@@ -3,5 +3,6 @@
 
 #include "curate/journal.h"
 
-/* Reads the cells that have not been read yet, in one pass over each table that has any. */
+/* Reads the cells that have not been read yet: through a database's index where they are few and
+ * the key is an integer, and otherwise in one pass over their table. */
 bool tv_journal_look_up(TvJournal *journal, TvContext *context, GError **error);

@@ -18,16 +18,16 @@ static int newest_first(const void *left_entry, const void *right_entry)
     return (left->id < right->id) - (left->id > right->id);
 }
 
-/* In this order an operation comes before all that its author saw. */
-static Entry *sort_newest_first(const TvResolver *resolver)
+static void sort_newest_first(TvResolver *resolver)
 {
-    Entry *entries = g_new0(Entry, resolver->count);
+    g_autofree Entry *entries = g_new0(Entry, resolver->count);
     for (uint32_t i = 1; i < resolver->count; i++) {
         const TvOperation *operation = tv_operation(resolver->journal, i);
         entries[i - 1] = (Entry){operation->sequence, operation->id, i};
     }
     qsort(entries, resolver->count - 1, sizeof *entries, newest_first);
-    return entries;
+    for (uint32_t i = 0; i < resolver->count; i++)
+        resolver->order[i] = entries[i].number;
 }
 
 /* The fate of a `begin` is that of its transaction. */
@@ -172,7 +172,7 @@ static void break_cycles(TvResolver *resolver)
 static void pass_values_on(TvResolver *resolver)
 {
     TvLinks *links = resolver->links;
-    for (uint32_t i = 1; i < resolver->count; i++) {
+    for (uint32_t place = 0, i; (i = resolver->order[place]) != 0; place++) {
         if (links[i].antecedent != 0) {
             links[i].next_reader = links[links[i].antecedent].first_reader;
             links[links[i].antecedent].first_reader = i;
@@ -200,13 +200,12 @@ static void freeze(TvResolver *resolver, const TvOperation *operation)
 
 void tv_resolver_redo(TvResolver *resolver)
 {
-    g_autofree Entry *entries = sort_newest_first(resolver);
+    sort_newest_first(resolver);
     g_autofree uint32_t *replacers = g_new0(uint32_t, resolver->count);
     g_auto(TvKeyTable) own = {0};
     tv_key_table_reserve(&own, resolver->count);
     close_transactions(resolver);
-    for (const Entry *entry = entries; entry->number != 0; entry++) {
-        uint32_t number = entry->number;
+    for (uint32_t place = 0, number; (number = resolver->order[place]) != 0; place++) {
         const TvOperation *operation = tv_operation(resolver->journal, number);
         if (operation->kind == TV_OPERATION_UNDO || operation->kind == TV_OPERATION_PREFER)
             obey(resolver, number);

@@ -29,7 +29,8 @@ TvOutcome *tv_resolve(const TvJournal *journal, const TvPolicy *policy)
     };
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     TvLinks *links = tv_pages_new(count * sizeof *links);
-    TvResolver resolver = {journal, policy, outcome, outcome->fates, links, count, stack};
+    g_autofree uint32_t *order = g_new0(uint32_t, count);
+    TvResolver resolver = {journal, policy, outcome, outcome->fates, links, count, stack, order};
     tv_resolver_redo(&resolver);
     tv_resolver_validate(&resolver);
     tv_resolver_find_conflicts(&resolver);

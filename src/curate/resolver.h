@@ -27,6 +27,9 @@ typedef struct {
     TvLinks *links;
     uint32_t count; /* of operations, with the unused 0 */
     GArray *stack;  /* uint32_t; empty between stages */
+    /* Newest first, and ending with 0: each comes before all that its author saw. Unlike that of
+     * the numbers, this order is the same in every copy of the log. */
+    uint32_t *order;
 } TvResolver;
 
 /* The stages, in order. */

@@ -104,13 +104,28 @@ static bool converts_to(const TvValue *from, const TvValue *to)
            tv_value_compare(&converted, to) == 0;
 }
 
+static size_t fraction_length(const TvValue *decimal)
+{
+    const char *point = memchr(decimal->bytes, '.', decimal->length);
+    return point != NULL ? (size_t)(decimal->bytes + decimal->length - point) : 0;
+}
+
+/* Such decimals are equal only if their digits are. Zero may have a sign, so signs must be alike.
+ */
+static bool have_one_scale(const TvValue *left, const TvValue *right)
+{
+    return fraction_length(left) == fraction_length(right) &&
+           (*left->bytes == '-') == (*right->bytes == '-');
+}
+
 bool tv_values_agree(const TvValue *left, const TvValue *right)
 {
     if (left->kind == TV_NULL || right->kind == TV_NULL)
         return left->kind == right->kind;
     if (left->kind == right->kind && left->kind < TV_FLOAT)
         return left->integer == right->integer;
-    if (left->kind == right->kind && left->kind > TV_DECIMAL)
+    if (left->kind == right->kind &&
+        (left->kind > TV_DECIMAL || (left->kind == TV_DECIMAL && have_one_scale(left, right))))
         return tv_key_compare(left->bytes, left->length, right->bytes, right->length) == 0;
     if (tv_value_compare(left, right) == 0)
         return true;

@@ -71,7 +71,7 @@ static void rejudge_readers(TvResolver *resolver, uint32_t dropped)
 void tv_resolver_validate(TvResolver *resolver)
 {
     g_autofree bool *is_suspended = g_new0(bool, resolver->count);
-    for (uint32_t i = 1; i < resolver->count; i++)
+    for (uint32_t place = 0, i; (i = resolver->order[place]) != 0; place++)
         if (tv_is_undecided(resolver, i))
             judge(resolver, i);
     for (uint32_t dropped; (dropped = tv_pop(resolver->stack)) != 0;) {

@@ -1,32 +1,70 @@
 #include "curate/views.h"
 
+#include "connect/retype.h"
 #include "sql/lexer.h"
-#include "sql/quote.h"
 
 enum { MOST_DEPTH = 64 };
 
 typedef struct {
     TvReader original;
+    const TvCatalog *catalog;
+    TvViewExpander expand;
     const TvTable *corrected;
-} Guard;
+    char *select; /* NULL where the source does not tell */
+    TvTable *rows;
+} Expansion;
 
-static TvScan *refuse(const TvTable *view, void *state, const TvScanRequest *request G_GNUC_UNUSED,
-                      GError **error)
+static bool expand(const TvTable *view, Expansion *expansion, GError **error)
 {
-    const TvTable *table = ((const Guard *)state)->corrected;
-    tv_fail(error, TV_ERROR_INPUT,
-            "the view \"%s\" would not show the corrections of \"%s\", since %s computes it",
-            view->name, table->name, view->source->shown);
-    tv_error_hint(error, "use the view's own SELECT in its place: a query sees corrected rows");
+    if (expansion->select == NULL)
+        return tv_fail(error, TV_ERROR_INPUT, "its source does not tell its definition");
+    g_autoptr(TvTable) rows = expansion->expand(view, expansion->select, expansion->catalog, error);
+    if (rows == NULL)
+        return false;
+    if (rows->column_count != view->column_count)
+        return tv_fail(error, TV_ERROR_INPUT, "its definition gives other columns");
+    for (unsigned i = 0; i < view->column_count; i++)
+        if (view->columns[i].type.kind != TV_NULL)
+            tv_table_retype(rows, i, view->columns[i].type);
+    expansion->rows = g_steal_pointer(&rows);
+    return true;
+}
+
+static TvScan *scan_view(const TvTable *view, void *state, const TvScanRequest *request,
+                         GError **error)
+{
+    Expansion *expansion = state;
+    bool is_collated = false;
+    for (size_t i = 0; i < request->count; i++)
+        is_collated |= request->columns[i].compare_as != NULL;
+    if (is_collated)
+        tv_fail(error, TV_ERROR_INPUT, "only the source could join it by a collation");
+    else if (expansion->rows != NULL || expand(view, expansion, error))
+        return tv_table_scan(expansion->rows, request, error);
+    tv_error_prefix(error, "the view \"%s\" cannot show the corrections of \"%s\"", view->name,
+                    expansion->corrected->name);
     return NULL;
 }
 
-static void guard_free(void *state)
+static void expansion_free(void *state)
 {
-    const TvReader *original = &((Guard *)state)->original;
-    if (original->free_state != NULL)
-        original->free_state(original->state);
-    g_free(state);
+    Expansion *expansion = state;
+    if (expansion->original.free_state != NULL)
+        expansion->original.free_state(expansion->original.state);
+    g_clear_pointer(&expansion->rows, tv_table_free);
+    g_free(expansion->select);
+    g_free(expansion);
+}
+
+/* SQLite gives the whole CREATE VIEW, in which the first AS comes before the query. */
+static const char *skip_heading(const char *definition, TvDialect dialect)
+{
+    TvLexer lexer = {.next = definition, .dialect = dialect};
+    for (TvToken token;
+         dialect == TV_DIALECT_SQLITE && (token = tv_lexer_next(&lexer)).kind != TV_TOKEN_END;)
+        if (tv_token_is(&token, "as"))
+            return token.start + token.length;
+    return definition;
 }
 
 /* `definition` stays NULL where the source does not tell. */
@@ -34,7 +72,8 @@ static bool read_definition(const TvTable *view, char **definition, GError **err
 {
     static const char *const queries[] = {
         [TV_DIALECT_POSTGRESQL] = "SELECT pg_catalog.pg_get_viewdef($1::text::regclass)",
-        [TV_DIALECT_MYSQL] = "SELECT view_definition FROM information_schema.views"
+        [TV_DIALECT_MYSQL] = "SELECT REPLACE(view_definition, CONCAT('`', DATABASE(), '`.'), '')"
+                             " FROM information_schema.views"
                              " WHERE table_schema = DATABASE() AND table_name = ?",
         [TV_DIALECT_SQLITE] = "SELECT sql FROM sqlite_schema WHERE type = 'view' AND name = ?",
     };
@@ -48,7 +87,7 @@ static bool read_definition(const TvTable *view, char **definition, GError **err
     if (!source->driver->query(source, queries[source->dialect], &name, 1, &result, error) ||
         !tv_result_first_value(&result, &arena, &text, error))
         return false;
-    *definition = text.length > 0 ? g_strdup(text.bytes) : NULL;
+    *definition = text.length > 0 ? g_strdup(skip_heading(text.bytes, source->dialect)) : NULL;
     return true;
 }
 
@@ -85,17 +124,19 @@ static bool reads_table(const char *definition, const TvTable *table)
 }
 
 /* `tainted` has the corrected tables, and gains the views over them. */
-static bool guard_view(TvTable *view, const char *definition, GPtrArray *tainted)
+static bool correct_view(TvTable *view, const char *select, Expansion expansion, GPtrArray *tainted)
 {
-    for (unsigned i = 0; i < tainted->len && view->reader.scan != refuse; i++) {
+    for (unsigned i = 0; i < tainted->len && view->reader.scan != scan_view; i++) {
         const TvTable *table = tainted->pdata[i];
-        if (table == view || table->source != view->source ||
-            (definition != NULL && !reads_table(definition, table)))
+        if (table->source != view->source || (select != NULL && !reads_table(select, table)))
             continue;
-        Guard guard = {view->reader, table};
-        if (table->reader.scan == refuse)
-            guard.corrected = ((const Guard *)table->reader.state)->corrected;
-        view->reader = (TvReader){refuse, g_memdup2(&guard, sizeof guard), guard_free};
+        expansion.original = view->reader;
+        expansion.select = g_strdup(select);
+        expansion.corrected = table->reader.scan == scan_view
+                                  ? ((const Expansion *)table->reader.state)->corrected
+                                  : table;
+        view->reader =
+            (TvReader){scan_view, g_memdup2(&expansion, sizeof expansion), expansion_free};
         view->is_overlaid = true;
         g_ptr_array_add(tainted, view);
         return true;
@@ -111,7 +152,8 @@ static bool has_source(const GPtrArray *tables, const TvSource *source)
     return false;
 }
 
-bool tv_views_guard(const TvCatalog *catalog, const GPtrArray *corrected, GError **error)
+bool tv_views_correct(const TvCatalog *catalog, const GPtrArray *corrected, TvViewExpander expander,
+                      GError **error)
 {
     g_autoptr(GPtrArray) tainted = g_ptr_array_copy((GPtrArray *)corrected, NULL, NULL);
     g_autoptr(GPtrArray) views = g_ptr_array_new();
@@ -128,7 +170,8 @@ bool tv_views_guard(const TvCatalog *catalog, const GPtrArray *corrected, GError
     for (bool grew = true; grew;) {
         grew = false;
         for (unsigned i = 0; i < views->len; i++)
-            grew |= guard_view(views->pdata[i], definitions->pdata[i], tainted);
+            grew |= correct_view(views->pdata[i], definitions->pdata[i],
+                                 (Expansion){.catalog = catalog, .expand = expander}, tainted);
     }
     return true;
 }

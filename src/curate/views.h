@@ -3,6 +3,11 @@
 
 #include "model/source.h"
 
-/* Marks each view that may read one of the `corrected` tables (TvTable *) as overlaid, and makes
- * reading it an error that names both. */
-bool tv_views_guard(const TvCatalog *catalog, const GPtrArray *corrected, GError **error);
+/* Runs a view's SELECT over the catalog, and keeps the rows. */
+typedef TvTable *(*TvViewExpander)(const TvTable *view, const char *select,
+                                   const TvCatalog *catalog, GError **error);
+
+/* Marks each view that may read one of the `corrected` tables (TvTable *) as overlaid. It is
+ * expanded when it is first read; where it cannot be, the error names it and the table. */
+bool tv_views_correct(const TvCatalog *catalog, const GPtrArray *corrected, TvViewExpander expand,
+                      GError **error);

@@ -1,6 +1,7 @@
 #include "run/corrected.h"
 
 #include "project/curation_spec.h"
+#include "transform/query.h"
 
 static TvCurationOptions options_of(const TvCall *call)
 {
@@ -35,6 +36,14 @@ static bool is_open(const TvCatalog *catalog, const char *name)
     return false;
 }
 
+static TvTable *expand_view(const TvTable *view, const char *select, const TvCatalog *catalog,
+                            GError **error)
+{
+    TvSqlQuery query = {select, .catalog = catalog, .source = view->source,
+                        .context = view->source->context};
+    return tv_sql_query_table(&query, view->name, error);
+}
+
 bool tv_session_correct(TvSession *session, TvDatabase *log, GError **error)
 {
     if (log == NULL && !session->is_curating)
@@ -44,7 +53,7 @@ bool tv_session_correct(TvSession *session, TvDatabase *log, GError **error)
     g_clear_pointer(&log, tv_database_free);
     if (session->corrections == NULL || session->is_curating)
         return session->corrections != NULL;
-    if (!tv_corrections_apply(session->corrections, error))
+    if (!tv_corrections_apply(session->corrections, expand_view, error))
         return false;
     g_autoptr(GPtrArray) closed = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     for (unsigned i = 0; i < session->project->sources->len; i++) {

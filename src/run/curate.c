@@ -1,7 +1,6 @@
 /* transvase curate: the desk that every subcommand works at. */
 #include "run/curate.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "curate/address.h"
 #include "model/value_text.h"
@@ -44,20 +43,15 @@ TvReport *tv_desk_run(const TvCall *call, TvDeskWork work, GError **error)
 
 bool tv_desk_check_log(const TvDesk *desk, GError **error)
 {
-    const TvProject *project = desk->session->project;
     const TvPlace *log = desk->corrections->spec->log;
-    for (unsigned i = 0; i < project->sources->len; i++) {
-        const TvProjectSource *source = project->sources->pdata[i];
-        g_autoptr(TvPlace) place = tv_project_place(project, source->place, error);
-        if (place == NULL)
-            return false;
-        if (g_str_equal(place->shown, log->shown) || tv_file_is_same(place->text, log->text)) {
-            tv_fail(error, TV_ERROR_INPUT, "the log %s is the source \"%s\", which is only read",
-                    log->shown, source->name);
-            return tv_error_hint(error, "give the log a file or a database of its own");
-        }
-    }
-    return true;
+    const char *source = NULL;
+    if (!tv_session_find_source_at(desk->session, log, &source, error))
+        return false;
+    if (source == NULL)
+        return true;
+    tv_fail(error, TV_ERROR_INPUT, "the log %s is the source \"%s\", which is only read",
+            log->shown, source);
+    return tv_error_hint(error, "give the log a file or a database of its own");
 }
 
 TvDraft *tv_desk_draft(TvDesk *desk, GError **error)
@@ -108,14 +102,23 @@ static const TvOption options[] = {
 };
 
 static const TvCommand *const subcommands[] = {
-    &tv_curate_diff_command,     &tv_curate_edit_command,
-    &tv_curate_copy_command,     &tv_curate_insert_command,
-    &tv_curate_remove_command,   &tv_curate_import_command,
-    &tv_curate_begin_command,    &tv_curate_commit_command,
-    &tv_curate_abort_command,    &tv_curate_merge_command,
-    &tv_curate_status_command,   &tv_curate_why_command,
-    &tv_curate_prefer_command,   &tv_curate_undo_command,
-    &tv_curate_reaffirm_command, NULL,
+    &tv_curate_diff_command,
+    &tv_curate_edit_command,
+    &tv_curate_copy_command,
+    &tv_curate_insert_command,
+    &tv_curate_remove_command,
+    &tv_curate_import_command,
+    &tv_curate_begin_command,
+    &tv_curate_commit_command,
+    &tv_curate_abort_command,
+    &tv_curate_merge_command,
+    &tv_curate_status_command,
+    &tv_curate_why_command,
+    &tv_curate_prefer_command,
+    &tv_curate_undo_command,
+    &tv_curate_reaffirm_command,
+    &tv_curate_export_command,
+    NULL,
 };
 
 const TvCommand tv_curate_command = {

@@ -46,3 +46,4 @@ extern const TvCommand tv_curate_prefer_command;
 extern const TvCommand tv_curate_undo_command;
 extern const TvCommand tv_curate_reaffirm_command;
 extern const TvCommand tv_curate_import_command;
+extern const TvCommand tv_curate_export_command;

@@ -8,6 +8,7 @@ sources += files(
   'curate.c',
   'curate_change.c',
   'curate_diff.c',
+  'curate_export.c',
   'curate_import.c',
   'curate_merge.c',
   'curate_review.c',

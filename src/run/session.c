@@ -1,5 +1,6 @@
 #include "run/session.h"
 
+#include "base/file.h"
 #include "connect/registry.h"
 #include "profile/infer.h"
 #include "project/source_spec.h"
@@ -232,6 +233,20 @@ bool tv_session_run(TvSession *session, TvWork work, void *data, GError **error)
         }
         g_ptr_array_set_size(notes, (int)earlier_notes);
     }
+}
+
+bool tv_session_find_source_at(const TvSession *session, const TvPlace *place, const char **name,
+                               GError **error)
+{
+    for (unsigned i = 0; i < session->project->sources->len; i++) {
+        const TvProjectSource *source = session->project->sources->pdata[i];
+        g_autoptr(TvPlace) held = tv_project_place(session->project, source->place, error);
+        if (held == NULL)
+            return false;
+        if (g_str_equal(held->shown, place->shown) || tv_file_is_same(held->text, place->text))
+            *name = source->name;
+    }
+    return true;
 }
 
 bool tv_session_has_target(const TvSession *session)

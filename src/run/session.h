@@ -29,6 +29,10 @@ bool tv_session_open(TvSession *session, const char *const *tables, GError **err
 /* `tv_session_new`, then `tv_session_open` for every source. */
 TvSession *tv_session_start(const TvCall *call, const char *source, GError **error);
 
+/* Sets `name` to that of the source at `place`, if there is one. */
+bool tv_session_find_source_at(const TvSession *session, const TvPlace *place, const char **name,
+                               GError **error);
+
 /* The place that the call's second argument or --to names, or else the project's `migrate.to`. */
 TvPlace *tv_session_target(const TvSession *session, GError **error);
 bool tv_session_has_target(const TvSession *session);

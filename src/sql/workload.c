@@ -133,6 +133,40 @@ static size_t find_column(TvCsvRow header, const char *name, TvArena *arena)
     return column;
 }
 
+static bool is_table_file(const char *file)
+{
+    return file != NULL && g_regex_match_simple("\\.[ct]sv$", file, G_REGEX_CASELESS, 0);
+}
+
+/* The row that names `query` and `calls`, or else the number of rows. Only a file that is sure to
+ * be a table may have titles above it: in SQL such a row is a select list. */
+static size_t find_header(const TvCsvSplit *split, char *text, bool is_table, TvArena *arena)
+{
+    enum { MOST_TITLE_ROWS = 20 };
+    size_t rows = tv_csv_row_count(split);
+    for (size_t i = 0; i < MIN(rows, is_table ? MOST_TITLE_ROWS : 1); i++) {
+        TvCsvRow row = tv_csv_row(split, text, i);
+        if (MAX(find_column(row, "query", arena), find_column(row, "calls", arena)) < row.width &&
+            (is_table || strchr(cell_text(row, 0, arena), ' ') == NULL))
+            return i;
+    }
+    return rows;
+}
+
+/* Calls are whole, so a mark before each three digits can only group thousands. */
+static char *ungroup(const char *calls)
+{
+    char *count = g_utf8_make_valid(calls, -1);
+    if (!g_regex_match_simple("^[0-9]{1,3}([,.'\\h][0-9]{3})+$", count, 0, 0))
+        return count;
+    char *out = count;
+    for (const char *at = calls; *at != '\0'; at++)
+        if (g_ascii_isdigit(*at))
+            *out++ = *at;
+    *out = '\0';
+    return count;
+}
+
 /* Returns whether the text is an export with this separator. */
 static bool add_export(Reader *reader, const char *text, TvPosition at, char separator)
 {
@@ -143,24 +177,22 @@ static bool add_export(Reader *reader, const char *text, TvPosition at, char sep
     tv_buffer_append_byte(&copy, '\n');
     tv_csv_split_reset(&split, TV_CSV_AT_FIELD);
     tv_csv_split(&split, (TvCsvSyntax){separator, '"'}, copy.data, 0, copy.length);
-    if (tv_csv_row_count(&split) == 0)
+    size_t first = find_header(&split, copy.data, is_table_file(at.file), &arena);
+    if (first == tv_csv_row_count(&split))
         return false;
-    TvCsvRow header = tv_csv_row(&split, copy.data, 0);
+    TvCsvRow header = tv_csv_row(&split, copy.data, first);
     size_t query = find_column(header, "query", &arena);
     size_t calls = find_column(header, "calls", &arena);
-    if (MAX(query, calls) == header.width ||
-        strchr(cell_text(header, 0, &arena), ' ') != NULL) /* SELECT a, query, calls, ... */
-        return false;
     reader->dialect = TV_DIALECT_POSTGRESQL;
     const char *counted = copy.data;
-    for (size_t i = 1; i < tv_csv_row_count(&split); i++) {
+    for (size_t i = first + 1; i < tv_csv_row_count(&split); i++) {
         TvCsvRow row = tv_csv_row(&split, copy.data, i);
         if (row.width <= query)
             continue;
         for (; counted < tv_csv_field(row, query).bytes; counted++)
             at.line += *counted == '\n';
-        add_script(reader, cell_text(row, query, &arena), at,
-                   calls < row.width ? cell_text(row, calls, &arena) : "");
+        g_autofree char *count = ungroup(calls < row.width ? cell_text(row, calls, &arena) : "");
+        add_script(reader, cell_text(row, query, &arena), at, count);
     }
     return true;
 }

@@ -251,3 +251,18 @@ def test_indexes_are_shown_under_the_names_that_the_fields_get(transvase):
     designed = transvase.json("design", "--save", "best")["schemas"]["workload"]
     for schema in designed, transvase.json("score")["schemas"]["best"]:
         assert schema["collections"]["events"]["indexes"] == ["_a_t"]
+
+
+def test_the_server_can_size_columns_of_any_type(transvase, postgres):
+    postgres.execute("""
+        CREATE TYPE mood AS ENUM ('a'); CREATE DOMAIN image AS bytea;
+        CREATE TABLE "A log" (id int, m mood, i image, a int[], j jsonb, x xml, p point, b bit(3))
+            PARTITION BY HASH (id)""")
+    for i in range(40):
+        postgres.execute(f'CREATE TABLE p{i} PARTITION OF "A log" '
+                         f"FOR VALUES WITH (MODULUS 40, REMAINDER {i})")
+    postgres.execute("""INSERT INTO "A log" SELECT i, 'a', 'abc', '{1,2}', '{"a": 1}', '<a/>',
+                        '(1,2)', '101' FROM generate_series(1, 400) i""")
+    transvase.write("app.sql", 'SELECT * FROM "A log" WHERE id = 5')
+    flat = transvase.json("design", postgres.url, "--workload", "app.sql")["schemas"]["flat"]
+    check_migration(transvase, flat, "flat", postgres.url, "out", "--workload", "app.sql")

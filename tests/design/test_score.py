@@ -157,8 +157,8 @@ def test_python_placeholders_are_parameters(transvase):
 
 
 def test_a_comment_after_the_semicolon_belongs_to_that_statement(transvase):
-    queries = score(transvase, "SELECT * FROM orders; -- weight: 5\nSELECT * FROM lines;")["queries"]
-    assert [query["weight"] for query in queries.values()] == [5, 1]
+    result = score(transvase, "SELECT * FROM orders; -- weight: 5\nSELECT * FROM lines;")
+    assert [query["weight"] for query in result["queries"].values()] == [5, 1]
 
 
 @pytest.mark.parametrize("comparison, share", [
@@ -167,3 +167,11 @@ def test_a_comment_after_the_semicolon_belongs_to_that_statement(transvase):
 def test_rows_of_values_compare_in_order(transvase, comparison, share):
     query = score(transvase, f"SELECT * FROM orders WHERE ({comparison}) OR id < -1")["queries"]
     assert query["q1"]["filters"][0]["selectivity"] == pytest.approx(share)
+
+
+@pytest.mark.parametrize("export", [
+    'sep=,\nquery,calls\nSELECT * FROM orders,"1,200"\n',
+    "Top statements\n\nquery;calls\nSELECT * FROM orders;1\u00a0200\n",
+    "query;calls\nSELECT * FROM orders;1.200\n"])
+def test_an_export_that_went_through_a_spreadsheet(transvase, export):
+    assert score(transvase, export, file="top.csv")["queries"]["q1"]["weight"] == 1200

@@ -71,7 +71,8 @@ def to_csv(work: Path, source: Path, rounds: int) -> None:
 def javascript(work: Path, source: Path, rounds: int) -> None:
     mappings = [{"from": "id"},
                 {"from": "c4", "to": "band", "js": "return {band: row.c4 < 50 ? 'low' : 'high'};"}]
-    for label, options in {"every core": [], "one thread": ["--threads", "1"]}.items():
+    runs: dict[str, list[str]] = {"every core": [], "one thread": ["--threads", "1"]}
+    for label, options in runs.items():
         seconds = statistics.median(
             ours(work, source, mappings, "out.csv", *options).seconds for _ in range(rounds))
         print(f"JavaScript, {label} | {seconds:.3f} s | {ROWS / seconds:,.0f} rows/s", flush=True)

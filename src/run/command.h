@@ -77,6 +77,7 @@ extern const TvCommand tv_init_command;
 extern const TvCommand tv_design_command;
 extern const TvCommand tv_score_command;
 extern const TvCommand tv_migrate_command;
+extern const TvCommand tv_translate_command;
 extern const TvCommand tv_verify_command;
 extern const TvCommand tv_warehouse_command;
 extern const TvCommand tv_sql_command;

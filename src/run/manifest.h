@@ -24,3 +24,7 @@ bool tv_manifest_open_sources(const json_t *manifest, TvSession *session, GError
  * an object of "table", "key" (null), "column", "source", "target", "kind" and "message". */
 TvLayout *tv_manifest_layout(const json_t *manifest, TvSession *session, json_t *changes,
                              GError **error);
+
+/* The manifest decides, so an option such as --schema can only confirm what it says. */
+bool tv_manifest_check_option(const json_t *manifest, const TvCall *call, const char *name,
+                              GError **error);

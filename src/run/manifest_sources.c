@@ -129,3 +129,15 @@ bool tv_manifest_open_sources(const json_t *manifest, TvSession *session, GError
                                          error) &&
            tv_session_open(session, NULL, error);
 }
+
+bool tv_manifest_check_option(const json_t *manifest, const TvCall *call, const char *name,
+                              GError **error)
+{
+    const char *asked = tv_call_option(call, name);
+    const char *recorded = json_string_value(json_object_get(manifest, name));
+    if (asked == NULL || recorded == NULL || g_ascii_strcasecmp(asked, recorded) == 0)
+        return true;
+    tv_fail(error, TV_ERROR_INPUT, "the target was written with %s \"%s\", not \"%s\"", name,
+            recorded, asked);
+    return tv_error_hint(error, "leave out --%s, or migrate again with it and --replace", name);
+}

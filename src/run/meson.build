@@ -32,6 +32,7 @@ sources += files(
   'score_text.c',
   'session.c',
   'study.c',
+  'translate.c',
   'verify.c',
   'warehouse.c',
   'warehouse_check.c',

@@ -25,19 +25,6 @@ static TvTarget *open_target(const TvSession *session, GError **error)
                           error);
 }
 
-/* The manifest decides, so an option can only confirm what it says. */
-static bool check_option(const TvCall *call, const json_t *manifest, const char *name,
-                         GError **error)
-{
-    const char *asked = tv_call_option(call, name);
-    const char *recorded = json_string_value(json_object_get(manifest, name));
-    if (asked == NULL || recorded == NULL || g_ascii_strcasecmp(asked, recorded) == 0)
-        return true;
-    tv_fail(error, TV_ERROR_INPUT, "the target was written with %s \"%s\", not \"%s\"", name,
-            recorded, asked);
-    return tv_error_hint(error, "leave out --%s, or migrate again with it and --replace", name);
-}
-
 static void note_what_is_left_out(const TvLayout *layout, TvContext *context)
 {
     for (unsigned i = 0; i < layout->notes->len; i++)
@@ -78,8 +65,8 @@ static TvReport *verify(const TvCall *call, GError **error)
     if (verification.target == NULL)
         return NULL;
     const json_t *manifest = tv_target_manifest(verification.target);
-    if (!check_option(call, manifest, "schema", error) ||
-        !check_option(call, manifest, "format", error) ||
+    if (!tv_manifest_check_option(manifest, call, "schema", error) ||
+        !tv_manifest_check_option(manifest, call, "format", error) ||
         !tv_manifest_open_sources(manifest, session, error) ||
         !tv_session_run(session, attempt, &verification, error))
         return NULL;

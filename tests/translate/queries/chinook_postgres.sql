@@ -1,0 +1,20 @@
+-- What is particular to PostgreSQL, on Chinook.
+SELECT date_trunc('month', invoice_date) AS month, SUM(total), ROUND(AVG(total), 2) FROM invoice GROUP BY 1 ORDER BY 1;
+SELECT EXTRACT(YEAR FROM invoice_date) AS year, EXTRACT(QUARTER FROM invoice_date), COUNT(*) FILTER (WHERE total > 5) FROM invoice GROUP BY 1, 2;
+SELECT DISTINCT ON (customer_id) customer_id, invoice_id, total FROM invoice ORDER BY customer_id, invoice_date DESC;
+SELECT name FROM artist WHERE name ILIKE '%joão%' OR name ~ '^[A-C].*s$' ORDER BY name;
+SELECT company, last_name FROM customer ORDER BY company DESC, last_name LIMIT 55;
+SELECT a.title, STRING_AGG(t.name, ', ' ORDER BY t.name) FROM album a JOIN track t USING (album_id) GROUP BY a.album_id;
+SELECT last_name, EXTRACT(YEAR FROM AGE(hire_date, birth_date)) AS age, hire_date::date - birth_date::date AS days FROM employee;
+SELECT TO_CHAR(invoice_date, 'FMDay, DD Mon YYYY'), TO_CHAR(invoice_date, 'YYYY-"Q"Q Month'), invoice_date + INTERVAL '1 month 2 days' FROM invoice;
+SELECT name, milliseconds / 1000, milliseconds / 1000.0 / 60, ROUND(bytes::numeric / 1048576, 2), milliseconds::float / 7 FROM track WHERE album_id < 20;
+SELECT c.last_name, top.total FROM customer c CROSS JOIN LATERAL (SELECT total FROM invoice i WHERE i.customer_id = c.customer_id ORDER BY total DESC LIMIT 2) top;
+SELECT name FROM track WHERE milliseconds > ALL (SELECT milliseconds FROM track WHERE genre_id = 1) AND genre_id = ANY (SELECT genre_id FROM genre WHERE name LIKE '%a%');
+SELECT UPPER(first_name), INITCAP(address), SPLIT_PART(email, '@', 2), LEFT(city, 3), RIGHT(city, -2), LPAD(customer_id::text, 5, '0'), CONCAT(state, '/', country), CONCAT_WS(' ', company, fax), POSITION('a' IN city) FROM customer;
+SELECT customer_id, invoice_date - LAG(invoice_date) OVER (PARTITION BY customer_id ORDER BY invoice_date) AS gap FROM invoice;
+SELECT customer_id, MAX(invoice_date) - MIN(invoice_date), EXTRACT(DAY FROM MAX(invoice_date) - MIN(invoice_date)), BOOL_OR(total > 15), STDDEV(total) FROM invoice GROUP BY customer_id;
+SELECT billing_country FROM invoice EXCEPT ALL SELECT country FROM customer;
+SELECT v.label, COUNT(i.invoice_id) FROM (VALUES ('low', 0, 5), ('high', 5, 99.5)) AS v(label, least, most) LEFT JOIN invoice i ON i.total >= v.least AND i.total < v.most GROUP BY v.label;
+SELECT SUM(total), COUNT(*), MAX(billing_city), GREATEST(MIN(total), 1) FROM invoice WHERE invoice_date >= DATE '2030-01-01' - INTERVAL '1 year';
+SELECT genre_id, SUM(bytes) / COUNT(*), COUNT(*) * 100.0 / SUM(COUNT(*)) OVER (), SUM(COUNT(*)) OVER () / 8 FROM track GROUP BY genre_id;
+SELECT first_name, last_name FROM customer WHERE (country, city) IN (SELECT country, city FROM employee) OR state IS DISTINCT FROM 'SP';

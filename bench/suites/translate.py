@@ -20,7 +20,7 @@ def seconds_of(database: Any, query: dict[str, Any]) -> float:
     pipeline = json_util.loads(json.dumps(query["pipeline"]))
     collection = database.get_collection(query["collection"], CodecOptions(RawBSONDocument))
     started = time.perf_counter()
-    for _ in collection.aggregate_raw_batches(pipeline):
+    for _ in collection.aggregate(pipeline, batchSize=1_000_000):
         pass
     return time.perf_counter() - started
 

@@ -63,9 +63,10 @@ static bool begin(Loading *loading, GError **error)
     TvDatabase *database = loading->load->database;
     const TvEtl *etl = loading->etl;
     bool undoes_ddl = tv_database_can(database, TV_DATABASE_UNDOES_DDL);
-    /* Loads go through whole tables. Only a file that is still empty takes the setting. */
+    /* Loads go through whole tables. Only a file that is still empty takes larger pages, and
+     * its cache must then be sized again. */
     if (database->dialect == TV_DIALECT_SQLITE &&
-        !tv_database_run(database, error, "PRAGMA page_size = 32768"))
+        !tv_database_run(database, error, "PRAGMA page_size = 32768; PRAGMA cache_size = -32768"))
         return false;
     if ((undoes_ddl && !tv_database_begin(database, error)) ||
         !tv_schema_prepare(database, loading->etl, loading->memory, error) ||

@@ -17,6 +17,7 @@ subdir('curate')
 subdir('transform')
 
 # Row 3
+subdir('cluster')
 subdir('design')
 subdir('check')
 

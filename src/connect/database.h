@@ -36,6 +36,9 @@ typedef struct {
     TvDatabaseAbility abilities;
     TvAccess access;
     bool in_transaction;
+    /* For the caller to set, in SQLite: values pass as they are stored, whatever their column's
+     * declared type. */
+    bool is_verbatim;
     uint64_t changed_rows; /* matched by the last INSERT, UPDATE or DELETE that was executed */
     unsigned unflushed_loaders;
     GStringChunk *texts;

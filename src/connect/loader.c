@@ -25,7 +25,7 @@ static bool find_columns(TvLoader *loader, const TvTable *shape, GError **error)
             .name = g_strdup(column->name),
             .declared_type = column->declared_type != NULL ? g_strdup(column->declared_type)
                                                            : tv_type_name(column->type),
-            .type = column->type,
+            .type = loader->database->is_verbatim ? (TvType){0} : column->type,
             /* SQLite would make up a number for a NULL key. */
             .not_null = tv_columns_contain(shape->key, i),
             .fraction_digits = G_MAXUINT,
@@ -145,7 +145,8 @@ static bool conform(TvLoader *loader, TvBatch *batch, GError **error)
         for (size_t i = 0; i < batch->width; i++, at++) {
             const TvLoadColumn *column = &loader->columns[i];
             const TvValue *value = &batch->values[at];
-            if (G_LIKELY(value->kind == column->type.kind || value->kind == TV_NULL)) {
+            if (G_LIKELY(value->kind == column->type.kind || value->kind == TV_NULL ||
+                         column->type.kind == TV_NULL)) {
                 if (value->kind == TV_NULL ? column->not_null : !fits(column, value))
                     return tv_loader_refuse(loader, i, value, error);
                 continue;

@@ -154,7 +154,8 @@ static bool sink_begin(TvSink *sink, const TvCollection *collection, GError **er
 static bool sink_write(TvSink *sink, const TvChunk *chunk, unsigned worker, GError **error)
 {
     TvStore *store = ((TvTarget *)sink)->store;
-    return chunk->size == 0 || store->driver->write(store, chunk, worker, error);
+    return (chunk->size == 0 && chunk->documents == 0) ||
+           store->driver->write(store, chunk, worker, error);
 }
 
 static bool sink_end(TvSink *sink, GError **error)
@@ -195,6 +196,11 @@ TvTarget *tv_target_open(const TvTargetSpec *spec, TvContext *context, GError **
         return NULL;
     g_autoptr(TvTarget) target = new_target(spec, context);
     TvStore *store = target->store;
+    if (spec->mode == TV_TARGET_JOIN) {
+        g_strlcpy(store->run, spec->run, sizeof store->run);
+        return store->driver->open(store, spec->place->text, error) ? g_steal_pointer(&target)
+                                                                    : NULL;
+    }
     g_autoptr(TvManifestRecord) journal = NULL;
     bool opened = store->driver->open(store, spec->place->text, error) &&
                   load_record(store, TV_RECORD_JOURNAL, &journal, error) &&
@@ -276,6 +282,8 @@ TvSink *tv_target_stage(TvTarget *target, const TvLayout *layout, GError **error
     if (store->is_staging && !store->driver->discard(store, error))
         return NULL;
     store->format = layout->format;
+    if (store->mode == TV_TARGET_JOIN)
+        return &target->sink;
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < layout->collections->len; i++) {
         const TvCollection *collection = layout->collections->pdata[i];
@@ -332,6 +340,11 @@ bool tv_target_commit(TvTarget *target, const json_t *manifest, const json_t *sc
     store->is_staging = false;
     become_current(target, g_steal_pointer(&record));
     return true;
+}
+
+const char *tv_target_run(const TvTarget *target)
+{
+    return target->store->run;
 }
 
 TvShelf *tv_target_shelf(TvTarget *target)

@@ -15,13 +15,20 @@
 
 typedef struct TvTarget TvTarget;
 
-typedef enum { TV_TARGET_READ, TV_TARGET_WRITE } TvTargetMode;
+typedef enum {
+    TV_TARGET_READ,
+    TV_TARGET_WRITE,
+    /* Adds documents to collections that another process has begun, in a folder or in MongoDB, and
+     * does nothing else. That process is told how many by a chunk with no bytes. */
+    TV_TARGET_JOIN,
+} TvTargetMode;
 
 typedef struct {
     const TvPlace *place;
     TvTargetMode mode;
     bool replace;    /* the run may replace the names that it writes, and the old manifest's */
     bool validators; /* in MongoDB and in `bson`, each $jsonSchema also becomes the validator */
+    const char *run; /* for TV_TARGET_JOIN: that process's `tv_target_run` */
 } TvTargetSpec;
 
 /* The format that `place` takes: bson for MongoDB, columns for HBase, and for a folder the one
@@ -34,6 +41,8 @@ bool tv_target_format(const TvPlace *place, const char *asked, TvFormat *format,
 TvTarget *tv_target_open(const TvTargetSpec *spec, TvContext *context, GError **error);
 void tv_target_free(TvTarget *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvTarget, tv_target_free)
+
+const char *tv_target_run(const TvTarget *target);
 
 /* Refuses, without `replace`, a target that has a manifest or one of the layout's names. Then
  * gives the sink for an empty staging, which the target owns. After TV_ERROR_RESTART call it

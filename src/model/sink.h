@@ -15,12 +15,25 @@ typedef struct {
  * after another. A collection's chunks come from several workers at once, in any order, and
  * leave no gap. An unattached collection with no documents is never begun. */
 typedef struct TvSink TvSink;
+typedef struct TvSlice TvSlice;
 struct TvSink {
     size_t chunk_size;     /* the size that suits it; one long document may exceed it */
     bool writes_in_series; /* two writes at once are no quicker than one after the other */
     bool (*begin)(TvSink *sink, const TvCollection *collection, GError **error);
     bool (*write)(TvSink *sink, const TvChunk *chunk, unsigned worker, GError **error);
     bool (*end)(TvSink *sink, GError **error);
+    const TvSlice *slice; /* NULL unless several processes write to it together */
+};
+
+/* One process's place among several. They all begin and end every collection but the unattached,
+ * and each writes a run of its roots, with offsets that start at 0. */
+struct TvSlice {
+    unsigned position;
+    unsigned count;
+    TvSink *own; /* where the first process alone writes the unattached collections */
+    /* They all call it, and each one's `bytes` become those of all, in their order. */
+    bool (*pool)(void *data, TvBuffer *bytes, GError **error);
+    void *data;
 };
 
 typedef bool (*TvChunkVisitor)(void *data, const TvChunk *chunk, unsigned worker, GError **error);

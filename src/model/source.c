@@ -13,6 +13,21 @@ void tv_source_init(TvSource *source, const TvDriver *driver, const TvSourceSpec
     };
 }
 
+static void close_bare(TvSource *source)
+{
+    g_free(source);
+}
+
+TvSource *tv_source_new_bare(const char *name, const char *shown, TvDialect dialect,
+                             TvContext *context)
+{
+    static const TvDriver none = {.scheme = "", .close = close_bare};
+    TvSource *source = g_new0(TvSource, 1);
+    tv_source_init(source, &none, &(TvSourceSpec){name, shown, shown}, context);
+    source->dialect = dialect;
+    return source;
+}
+
 TvTable *tv_source_add_table(TvSource *source, const char *name)
 {
     TvTable *table = tv_table_new(name);

@@ -66,6 +66,10 @@ struct TvSource {
 
 void tv_source_init(TvSource *source, const TvDriver *driver, const TvSourceSpec *spec,
                     TvContext *context);
+/* A source with no driver behind it, for tables that are only described or have their own readers.
+ */
+TvSource *tv_source_new_bare(const char *name, const char *shown, TvDialect dialect,
+                             TvContext *context);
 /* Makes an empty table that the source owns. */
 TvTable *tv_source_add_table(TvSource *source, const char *name);
 void tv_source_free(TvSource *source);

@@ -6,10 +6,12 @@
 #include "model/packed_row.h"
 #include "model/spilled_rows.h"
 #include "nest/code_spill.h"
+#include "nest/root_ids.h"
+#include "nest/slice.h"
 #include "nest/strays.h"
 
 /* A request's value has a bit for each share that wants the key, and one for filtered rows. */
-enum { MOST_SHARES = 31 };
+enum { MOST_SHARES = 31, SLICE_SHARES = 3 };
 #define FILTERED_BIT (UINT32_C(1) << MOST_SHARES)
 #define ROOT_BLOCK ((size_t)128 << 10)
 
@@ -30,6 +32,9 @@ struct TvDeal {
     size_t root_parts;
     RootBlock *open_blocks; /* for each worker */
     uint64_t roots;
+    const TvSlice *slice; /* then the shares are the roots before it, its own, and those after */
+    uint64_t digested[SLICE_SHARES];
+    _Atomic uint64_t digest;
 };
 
 static size_t spill_memory(const TvJob *job)
@@ -74,6 +79,8 @@ static bool spool_roots(void *data, TvBatch *batch, size_t part, unsigned worker
     if (block->part != part || block->rows.length >= ROOT_BLOCK)
         flush_roots(deal, block);
     block->part = part;
+    if (deal->slice != NULL && !tv_root_ids_check(deal->job, batch, worker, error))
+        return false;
     uint32_t wanted[TV_BATCH_ROWS];
     for (size_t i = 0; i < batch->rows; i++) {
         wanted[i] = tv_row_is_kept(root->node, tv_batch_row(batch, i)) ? 0 : FILTERED_BIT;
@@ -107,13 +114,16 @@ static bool read_roots(TvDeal *deal, TvInputs *inputs, GError **error)
     for (size_t part = 0; part < deal->root_parts; part++)
         for (unsigned i = 0; i < deal->root_runs[part]->len; i++)
             deal->roots += g_array_index(deal->root_runs[part], TvSpilledRun, i).rows;
-    deal->shares = MIN(deal->roots, MOST_SHARES);
-    return read && tv_spill_finish(deal->rows[0], error);
+    deal->shares = deal->slice != NULL ? SLICE_SHARES : MIN(deal->roots, MOST_SHARES);
+    return read && (deal->slice == NULL || tv_root_ids_finish(deal->job, error)) &&
+           tv_spill_finish(deal->rows[0], error);
 }
 
 static uint64_t first_root(const TvDeal *deal, size_t share)
 {
-    return deal->roots * share / deal->shares;
+    if (deal->slice == NULL || share == 0 || share == SLICE_SHARES)
+        return deal->roots * share / deal->shares;
+    return deal->roots * (deal->slice->position + share - TV_OWN_SHARE) / deal->slice->count;
 }
 
 static TvScan *scan_roots(const TvDeal *deal, size_t share)
@@ -151,6 +161,17 @@ static bool visit_alone(TvScan *scan, TvBatchVisitor visit, void *data, size_t p
     return false;
 }
 
+/* Only the order of the roots matters, since they are divided by it. */
+static void digest_rows(TvDeal *deal, const TvNode *node, const TvBatch *batch, uint64_t seed,
+                        unsigned worker)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < batch->rows; i++)
+        digest += tv_slice_digest(node, tv_batch_row(batch, i), node->parent ? seed : seed + i,
+                                  &deal->job->benches[worker].key);
+    deal->digest += digest;
+}
+
 static bool request_for_roots(void *data, TvBatch *batch, size_t share, unsigned worker,
                               GError **error)
 {
@@ -158,6 +179,13 @@ static bool request_for_roots(void *data, TvBatch *batch, size_t share, unsigned
     uint32_t wanted[TV_BATCH_ROWS];
     for (size_t i = 0; i < batch->rows; i++)
         wanted[i] = UINT32_C(1) << share;
+    const TvNode *root = deal->job->steps->node;
+    if (deal->slice != NULL) {
+        digest_rows(deal, root, batch, first_root(deal, share) + deal->digested[share], worker);
+        deal->digested[share] += batch->rows;
+        if (share < TV_OWN_SHARE && root->key_count == 0)
+            tv_root_ids_skip(deal->job, batch, worker);
+    }
     return request_children(deal, deal->job->steps, batch, wanted, worker, error);
 }
 
@@ -244,6 +272,9 @@ static bool deal_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, un
     TvSpill *shares = deal->rows[step->node->number];
     uint32_t wanted[TV_BATCH_ROWS];
     look_up(match, tv_join_codes(&step->node->own_side, batch, bench), batch->rows, wanted);
+    if (deal->slice != NULL)
+        digest_rows(deal, step->node, batch, step->node->number, worker);
+    uint32_t kept = deal->slice != NULL ? UINT32_C(1) << TV_OWN_SHARE : ~FILTERED_BIT;
     size_t strays = 0;
     size_t beneath_filtered = 0;
     for (size_t i = 0; i < batch->rows; i++) {
@@ -255,7 +286,7 @@ static bool deal_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, un
         beneath_filtered += wanted[i] == FILTERED_BIT;
         if (wanted[i] == 0)
             bench->codes[strays++] = (TvCode){bench->codes[i].low, bench->codes[i].high, 1};
-        add_to_shares(shares, wanted[i] & ~FILTERED_BIT, row, batch->width, bench, worker);
+        add_to_shares(shares, wanted[i] & kept, row, batch->width, bench, worker);
     }
     step->beneath_filtered += beneath_filtered;
     return tv_spill_check(shares, error) &&
@@ -335,10 +366,10 @@ static TvScan *scan_share(TvInputs *inputs, TvStep *step, GError **error G_GNUC_
                                      step->node->reads.count);
 }
 
-TvDeal *tv_deal_new(TvJob *job, TvInputs *inputs, GError **error)
+static TvDeal *deal_all(TvJob *job, TvInputs *inputs, const TvSlice *slice, GError **error)
 {
     g_autoptr(TvDeal) deal = g_new(TvDeal, 1);
-    *deal = (TvDeal){.inputs.scan = scan_share, .job = job};
+    *deal = (TvDeal){.inputs.scan = scan_share, .job = job, .slice = slice};
     deal->rows = g_new0(TvSpill *, job->step_count);
     deal->requests = g_new0(TvSpill *, job->step_count);
     for (unsigned i = 1; i < job->step_count; i++)
@@ -350,6 +381,18 @@ TvDeal *tv_deal_new(TvJob *job, TvInputs *inputs, GError **error)
         if (!deal_step(deal, &job->steps[i], inputs, error))
             return NULL;
     return g_steal_pointer(&deal);
+}
+
+TvDeal *tv_deal_new(TvJob *job, TvInputs *inputs, GError **error)
+{
+    return deal_all(job, inputs, NULL, error);
+}
+
+TvDeal *tv_deal_slice(TvJob *job, TvInputs *inputs, uint64_t *digest, GError **error)
+{
+    TvDeal *deal = deal_all(job, inputs, job->sink->slice, error);
+    *digest = deal != NULL ? deal->digest : 0;
+    return deal;
 }
 
 void tv_deal_free(TvDeal *deal)

@@ -7,6 +7,9 @@
 typedef struct TvDeal TvDeal;
 
 TvDeal *tv_deal_new(TvJob *job, TvInputs *inputs, GError **error);
+/* Keeps only the slice's rows, as the share TV_OWN_SHARE, and gives the digest of all. */
+enum { TV_OWN_SHARE = 1 };
+TvDeal *tv_deal_slice(TvJob *job, TvInputs *inputs, uint64_t *digest, GError **error);
 void tv_deal_free(TvDeal *deal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvDeal, tv_deal_free)
 

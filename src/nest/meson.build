@@ -11,5 +11,6 @@ sources += files(
   'render.c',
   'root_ids.c',
   'roots.c',
+  'slice.c',
   'strays.c',
 )

@@ -5,6 +5,7 @@
 #include "nest/load.h"
 #include "nest/root_ids.h"
 #include "nest/roots.h"
+#include "nest/slice.h"
 #include "nest/strays.h"
 
 /* The rows of the tables themselves; for an unattached collection, the strays of `home`. */
@@ -70,14 +71,26 @@ static bool write_rows(TvJob *job, TvInputs *inputs, GError **error)
     return true;
 }
 
+static bool write_slice(TvJob *job, TvInputs *inputs, GError **error)
+{
+    uint64_t digest = 0;
+    job->strays = tv_strays_new(job);
+    g_autoptr(TvDeal) deal = tv_deal_slice(job, inputs, &digest, error);
+    TvInputs *own = deal != NULL ? tv_deal_share(deal, TV_OWN_SHARE) : NULL;
+    if (own == NULL || (own->roots > 0 && !write_rows(job, own, error)))
+        return false;
+    tv_job_unload(job);
+    return tv_slice_finish(job, digest, error);
+}
+
 static bool write_collection(TvJob *job, Tables *tables, TvNestCounts *counts, GError **error)
 {
     tables->inputs.scan = scan_table;
     tables->job = job;
     if ((job->collection->completes == NULL && !tv_job_begin(job, error)) ||
         !tv_root_ids_begin(job, &tables->inputs, error) ||
-        !write_rows(job, &tables->inputs, error) || !tv_root_ids_finish(job, error) ||
-        (job->begun && !job->sink->end(job->sink, error)))
+        !(job->sink->slice ? write_slice : write_rows)(job, &tables->inputs, error) ||
+        !tv_root_ids_finish(job, error) || (job->begun && !job->sink->end(job->sink, error)))
         return false;
     tv_audit_add_odd_kinds(job, counts->odd_kinds);
     unsigned position = 0;
@@ -99,7 +112,8 @@ static bool gather_strays(const TvJob *job, const TvStep *home, TvNestCounts *co
 {
     if (home->node->unattached != NULL) {
         g_autoptr(TvJob) flat =
-            tv_job_new(job->layout, home->node->unattached, job->sink, job->context);
+            tv_job_new(job->layout, home->node->unattached,
+                       job->sink->slice ? job->sink->slice->own : job->sink, job->context);
         bool written =
             write_collection(flat, &(Tables){.home_job = job, .home = home}, counts, error);
         *found = flat->documents;
@@ -130,6 +144,8 @@ static bool nest_tree(TvJob *job, TvNestCounts *counts, GError **error)
 {
     if (!write_collection(job, &(Tables){0}, counts, error))
         return false;
+    if (job->sink->slice != NULL && job->sink->slice->position > 0)
+        return true;
     tv_audit_note_misfits(job);
     tv_strays_settle(job);
     for (TvStep *step = job->steps; step < job->steps + job->step_count; step++)

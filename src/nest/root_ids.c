@@ -188,6 +188,26 @@ bool tv_root_ids_finish(const TvJob *job, GError **error)
            (job->ids->occurrences.count == 0 || tv_refute_key(job->steps->node, error));
 }
 
+static uint32_t next_occurrence(TvRootIds *ids, TvHash128 row_hash)
+{
+    TvCode code = code_of_hash(row_hash);
+    uint64_t hash = tv_code_hash(code);
+    if (ids->only_repeated && tv_key_table_get(&ids->occurrences, code, hash) == 0)
+        return 0;
+    uint32_t *next = tv_key_table_put(&ids->occurrences, code, hash);
+    uint32_t occurrence = MAX(*next, 1) - 1;
+    *next = occurrence + 2;
+    return occurrence;
+}
+
+void tv_root_ids_skip(const TvJob *job, const TvBatch *batch, unsigned worker)
+{
+    tv_key_table_reserve(&job->ids->occurrences, job->ids->only_repeated ? 0 : batch->rows);
+    for (size_t i = 0; i < batch->rows; i++)
+        next_occurrence(job->ids, tv_row_hash(job->steps->node, tv_batch_row(batch, i),
+                                              &job->benches[worker].key));
+}
+
 void tv_root_ids_assign(const TvJob *job, const TvHash128 *hashes, TvRecord *const *records,
                         size_t count)
 {
@@ -197,14 +217,7 @@ void tv_root_ids_assign(const TvJob *job, const TvHash128 *hashes, TvRecord *con
     tv_key_table_reserve(table, job->ids->only_repeated ? 0 : count);
     for (size_t i = 0; i < count; i++) {
         TV_KEY_TABLE_PREFETCH(table, tv_code_hash(code_of_hash(hashes[MIN(i + AHEAD, count - 1)])));
-        TvCode code = code_of_hash(hashes[i]);
-        uint64_t hash = tv_code_hash(code);
-        uint32_t occurrence = 0;
-        if (!job->ids->only_repeated || tv_key_table_get(table, code, hash) != 0) {
-            uint32_t *next = tv_key_table_put(table, code, hash);
-            occurrence = MAX(*next, 1) - 1;
-            *next = occurrence + 2;
-        }
+        uint32_t occurrence = next_occurrence(job->ids, hashes[i]);
         tv_hashed_id(hashes[i], occurrence, (char *)(records[i]->children + children) + offset);
     }
 }

@@ -13,6 +13,8 @@ void tv_root_ids_free(TvRootIds *ids);
 bool tv_root_ids_check(const TvJob *job, const TvBatch *batch, unsigned worker, GError **error);
 bool tv_root_ids_finish(const TvJob *job, GError **error);
 
+/* Counts roots with no key that come before this slice's. */
+void tv_root_ids_skip(const TvJob *job, const TvBatch *batch, unsigned worker);
 /* Writes the made-up ids of the next roots, which must come in order, into their records. */
 void tv_root_ids_assign(const TvJob *job, const TvHash128 *hashes, TvRecord *const *records,
                         size_t count);

@@ -50,9 +50,9 @@ static TvCode junction_code(const TvNode *junction, const TvValue *row)
     tv_buffer_append_byte(&key, 1);
     tv_join_key(&junction->own_side, row, &key);
     tv_join_key(&far->parent_side, row, &key);
-    TvCode code = tv_code_of_bytes(key.data, key.length);
-    code.value = 1;
-    return code;
+    /* With no seed, since slices tell each other of these. */
+    TvHash128 hash = tv_hash_bytes_128(key.data, key.length, 0);
+    return (TvCode){hash.low, (uint32_t)hash.high | 1, 1};
 }
 
 bool tv_strays_add_junction(const TvJob *job, const TvStep *step, const TvValue *row,
@@ -60,6 +60,18 @@ bool tv_strays_add_junction(const TvJob *job, const TvStep *step, const TvValue 
 {
     TvCode code = junction_code(step->node, row);
     return tv_strays_add(job, step, &code, 1, error);
+}
+
+bool tv_strays_pool(const TvJob *job, const TvStep *step, const TvSlice *slice, GError **error)
+{
+    const TvKeyTable *keys = &job->strays->keys[step->node->number];
+    g_auto(TvBuffer) codes = {0};
+    for (size_t i = 0; slice->position > 0 && i < keys->capacity; i++)
+        if (keys->slots[i].value != 0)
+            tv_buffer_append(&codes, &keys->slots[i], sizeof(TvCode));
+    return slice->pool(slice->data, &codes, error) &&
+           (slice->position > 0 || tv_strays_add(job, step, (const void *)codes.data,
+                                                 codes.length / sizeof(TvCode), error));
 }
 
 static void mark_beneath(const TvStep *step, const TvGroup *group)

@@ -13,6 +13,9 @@ bool tv_strays_add(const TvJob *job, const TvStep *step, const TvCode *codes, si
 bool tv_strays_add_junction(const TvJob *job, const TvStep *step, const TvValue *row,
                             GError **error);
 
+/* Adds the junction rows that the other slices found. */
+bool tv_strays_pool(const TvJob *job, const TvStep *step, const TvSlice *slice, GError **error);
+
 /* After the roots are written: follows the filters down the tree. */
 void tv_strays_settle(TvJob *job);
 /* Whether a home may have any, and the rows that it placed; UINT64_MAX where that is unknown. */

@@ -1,4 +1,5 @@
 sources += files(
+  'cluster_spec.c',
   'design_edit.c',
   'curation_spec.c',
   'edit.c',

@@ -7,6 +7,7 @@
 #include "connect/place.h"
 #include "run/call.h"
 #include "run/help.h"
+#include "run/parallel.h"
 
 #include <string.h>
 
@@ -16,6 +17,7 @@ struct TransvaseRun {
     TvCall *call; /* NULL if the words were wrong */
     TvContext *context;
     bool wants_json;
+    bool is_rank;     /* that another run started, and reports to */
     TvReport *report; /* once it has run */
     GError *error;
     char *json;
@@ -41,6 +43,9 @@ static bool read_limits(const TvCall *call, int64_t *threads, uint64_t *memory, 
 TransvaseRun *transvase_run_new(const char *const *words)
 {
     TransvaseRun *run = g_new0(TransvaseRun, 1);
+    g_auto(GStrv) handed_down = tv_parallel_words(words);
+    run->is_rank = handed_down != NULL;
+    words = run->is_rank ? (const char *const *)handed_down : words;
     for (const char *const *word = words; *word != NULL; word++)
         tv_passwords_remember(*word);
     int64_t threads = 0;
@@ -90,6 +95,8 @@ static const char *replace(char **text, char *newer)
 
 static TransvaseStatus status_of(const TransvaseRun *run)
 {
+    if (run->is_rank)
+        return TRANSVASE_DONE;
     if (run->error == NULL)
         return run->report->found_fault ? TRANSVASE_FOUND_FAULT : TRANSVASE_DONE;
     return g_error_matches(run->error, TV_ERROR, TV_ERROR_INPUT) ? TRANSVASE_WRONG_INPUT
@@ -154,8 +161,10 @@ const char *transvase_run_json(TransvaseRun *run)
 
 const char *transvase_run_output(TransvaseRun *run, bool colour)
 {
-    if (run->report == NULL)
+    if (run->report == NULL || run->report->is_silent)
         return "";
+    if (run->is_rank)
+        return replace(&run->output, tv_parallel_wrap(run->report, run->error));
     if (run->wants_json)
         return replace(&run->output, json_line(run));
     if (run->report->is_summary && !run->report->found_fault && transvase_run_is_quiet(run))
@@ -171,7 +180,7 @@ static void append_message(GString *out, const char *label, const char *message)
 
 const char *transvase_run_messages(TransvaseRun *run)
 {
-    if (run->report == NULL)
+    if (run->report == NULL || run->report->is_silent || run->is_rank)
         return "";
     GString *out = g_string_new(NULL);
     for (unsigned i = 0; !transvase_run_is_quiet(run) && i < run->report->notes->len; i++)

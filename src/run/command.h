@@ -72,6 +72,7 @@ void tv_help_places(TvReport *report);
 void tv_help_functions(TvReport *report);
 
 extern const TvCommand tv_help_command;
+extern const TvCommand tv_cluster_command;
 extern const TvCommand tv_inspect_command;
 extern const TvCommand tv_init_command;
 extern const TvCommand tv_design_command;

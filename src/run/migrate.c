@@ -1,17 +1,21 @@
 /* transvase migrate: choose a schema, nest into a staging area, perhaps verify it, and swap. */
 #include "base/file.h"
 #include "base/text.h"
+#include "cluster/shared_sink.h"
 #include "connect/target.h"
 #include "format/json_schema.h"
 #include "run/chosen_schema.h"
 #include "run/manifest.h"
 #include "run/migrate_csv.h"
+#include "run/migrate_ranks.h"
 #include "run/migrate_report.h"
+#include "run/parallel.h"
 #include "sql/derive.h"
 #include "verify/verify.h"
 
 typedef struct {
     const TvCall *call;
+    TvRanks *ranks; /* NULL where one process does it all */
     TvPlace *place; /* NULL only in a dry run */
     TvLayoutOptions options;
     bool is_csv;
@@ -153,13 +157,41 @@ static void summarize(const Migration *migration, const TvNestCounts *counts)
     migration->report->is_summary = true;
 }
 
+static bool is_guest(const Migration *migration)
+{
+    return migration->ranks != NULL && migration->ranks->rank > 0;
+}
+
+static bool stage_documents(Migration *migration, TvSession *session, TvNestCounts *counts,
+                            GError **error)
+{
+    const TvLayout *layout = migration->layout;
+    TvRanks *ranks = migration->ranks;
+    TvSink *sink = NULL;
+    if (!is_guest(migration) &&
+        (!open_target(migration, session, error) ||
+         (sink = tv_target_stage(migration->target, layout, error)) == NULL))
+        return false;
+    if (ranks == NULL)
+        return tv_nest(layout, sink, session->context, counts, error);
+    sink = tv_migration_join(ranks, migration->place, layout, &migration->target, sink, error);
+    TvSink *shared =
+        sink ? tv_shared_sink_new(ranks, sink, migration->place->kind == TV_PLACE_FILES) : NULL;
+    bool staged = shared != NULL && tv_nest(layout, shared, session->context, counts, error);
+    g_clear_pointer(&shared, tv_shared_sink_free);
+    if (is_guest(migration))
+        g_clear_pointer(&migration->target, tv_target_free);
+    return tv_migration_agree(session, ranks, staged, error);
+}
+
 static bool pour(Migration *migration, TvSession *session, GError **error)
 {
     const TvLayout *layout = migration->layout;
-    TvSink *sink = tv_target_stage(migration->target, layout, error);
     g_auto(TvNestCounts) counts = {0};
-    if (sink == NULL || !tv_nest(layout, sink, session->context, &counts, error))
+    if (!stage_documents(migration, session, &counts, error))
         return false;
+    if (is_guest(migration))
+        return true;
     bool verify = tv_call_flag(migration->call, "verify");
     g_auto(TvVerdict) verdict = {0};
     if (verify &&
@@ -196,26 +228,43 @@ static bool attempt(TvSession *session, void *data, GError **error)
     if (migration->is_csv && !tv_call_flag(migration->call, "dry-run"))
         return tv_migrate_csv(layout, migration->place, migration->call, migration->report, error);
     if (!tv_call_flag(migration->call, "dry-run"))
-        return open_target(migration, session, error) && pour(migration, session, error);
+        return pour(migration, session, error);
     tv_report_plan(migration->report, layout);
     return true;
 }
 
-static TvReport *migrate(const TvCall *call, GError **error)
+static bool open_sources(const Migration *migration, TvSession *session, GError **error)
+{
+    if (migration->ranks == NULL)
+        return tv_session_open(session, NULL, error);
+    if (migration->is_csv || migration->place->kind == TV_PLACE_HBASE)
+        return tv_fail(error, TV_ERROR_INPUT,
+                       "several ranks write only documents, to a folder or to MongoDB");
+    return tv_migration_open_together(session, migration->ranks, migration->options.skip, error);
+}
+
+static TvReport *migrate_on(const TvCall *call, TvRanks *ranks, GError **error)
 {
     g_autoptr(TvSession) session = tv_session_new(call, tv_call_argument(call, 0), error);
     if (session == NULL)
         return NULL;
-    g_auto(Migration)
-        migration = {call, .report = tv_report_new(), .started = g_get_monotonic_time()};
+    g_auto(Migration) migration = {call, ranks && ranks->count > 1 ? ranks : NULL,
+                                   .report = tv_report_new(), .started = g_get_monotonic_time()};
     const TvProject *project = session->project;
     if (!read_options(&migration, &project->migrate, error) ||
         !choose_place(&migration, session, error) || !choose_format(&migration, project, error) ||
         !check_apart(migration.place, migration.is_csv, project, error) ||
-        !tv_session_open(session, NULL, error) ||
+        !open_sources(&migration, session, error) ||
         !tv_session_run(session, attempt, &migration, error))
         return NULL;
     return g_steal_pointer(&migration.report);
+}
+
+static TvReport *migrate(const TvCall *call, GError **error)
+{
+    return tv_parallel_is_asked(call) && !tv_call_flag(call, "dry-run")
+               ? tv_parallel_run(call, migrate_on, error)
+               : migrate_on(call, NULL, error);
 }
 
 static const TvOption options[] = {
@@ -233,6 +282,8 @@ static const TvOption options[] = {
     {"rest", "WHAT", "tables that no tree holds: keep (default) or drop"},
     {"unattached", "WHAT", "rows that no document holds: keep (default) or drop"},
     {"skip", "PATTERN", "leave out these tables, such as 'tmp_*'", .repeats = true},
+    TV_RANKS_OPTION,
+    TV_HOSTFILE_OPTION,
     {0},
 };
 

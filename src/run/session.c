@@ -100,12 +100,14 @@ static TvSource *open_source(TvSession *session, const TvProjectSource *declared
     g_autoptr(GHashTable) csv = pairs_to_table(declared->csv);
     g_autoptr(TvSource) source = NULL;
     if (driver != NULL) {
-        TvSourceSpec spec = {.name = declared->name,
-                             .place = place->text,
-                             .shown = place->shown,
-                             .types = place->kind == TV_PLACE_FILES ? types : NULL,
-                             .csv = csv,
-                             .no_lock = declared->no_lock};
+        TvSourceSpec spec = {
+            .name = declared->name,
+            .place = place->text,
+            .shown = place->shown,
+            .types = place->kind == TV_PLACE_FILES ? types : NULL,
+            .csv = csv,
+            .snapshot = json_string_value(json_object_get(session->snapshots, declared->name)),
+            .no_lock = declared->no_lock};
         source = driver->open(&spec, session->context, error);
     }
     if (source == NULL) {

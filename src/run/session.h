@@ -13,6 +13,7 @@ typedef struct {
     struct TvCurationSpec *curation;
     struct TvCorrections *corrections; /* NULL where the project has no log */
     bool is_curating; /* the log is read when it opens, but the tables stay as imported */
+    const json_t *snapshots; /* by a source's name, another process's to open it in; may be NULL */
 } TvSession;
 
 /* Reads the project file that the call names, or, given a `source` from the command line, makes a

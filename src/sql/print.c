@@ -343,6 +343,9 @@ static void write_select(TvPrinting *printing, const TvSelect *select, const GPt
 
 void tv_spell_subquery(TvPrinting *printing, const TvSelect *select)
 {
+    const TvPrinter *printer = printing->printer;
+    if (printer->subquery != NULL && printer->subquery(printing->out, select, printer->data))
+        return;
     tv_spell(printing, "(");
     write_select(printing, select, NULL);
     tv_spell(printing, ")");

@@ -17,6 +17,8 @@ typedef struct {
     bool (*expr)(GString *out, const TvExpr *expr, void *data);
     bool (*table)(GString *out, const TvRelation *relation, void *data);
     void *data;
+    /* The same for a select inside another: in brackets, with columns c0, c1, ... */
+    bool (*subquery)(GString *out, const TvSelect *select, void *data);
 } TvPrinter;
 
 bool tv_print_expr(GString *out, const TvExpr *expr, const TvPrinter *printer, GError **error);

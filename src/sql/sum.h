@@ -2,7 +2,7 @@
  * the result a float. */
 #pragma once
 
-#include "model/value.h"
+#include "sql/decimal.h"
 
 /* `{0}` is the sum of nothing. It may be moved with memcpy. */
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
 
 /* Skips NULL. Fails on what is neither a number nor the text of one. */
 bool tv_sum_add(TvSum *sum, const TvValue *value, GError **error);
+/* `kind` is TV_INTEGER or TV_DECIMAL. */
+void tv_sum_add_fixed(TvSum *sum, TvFixed number, TvKind kind);
 void tv_sum_merge(TvSum *sum, const TvSum *other);
 /* Both are NULL for no values. Integers sum to an integer where it fits, else to a decimal. An
  * average has at least 16 significant digits, as in PostgreSQL. */

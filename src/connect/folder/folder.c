@@ -98,7 +98,7 @@ static bool folder_open(TvStore *store, const char *place, GError **error)
         return false;
     folder->folder = open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->folder >= 0)
-        return store->mode == TV_TARGET_READ || lock_folder(folder, error);
+        return store->mode != TV_TARGET_WRITE || lock_folder(folder, error);
     if (errno == ENOTDIR)
         return fail_not_folder(folder, error);
     if (errno == ENOENT)
@@ -225,10 +225,21 @@ static bool begin_file(Folder *folder, const char *entry, GError **error)
     return folder->file >= 0 || tv_fail_errno(error, "could not create %s", folder->file_shown);
 }
 
+static bool join_file(Folder *folder, const char *entry, GError **error)
+{
+    g_free(folder->file_shown);
+    folder->file_shown = staged_path(folder, entry);
+    folder->file = open(folder->file_shown, O_WRONLY | O_CLOEXEC);
+    if (folder->file >= 0)
+        return true;
+    tv_fail_errno(error, "could not open %s", folder->file_shown);
+    return tv_error_hint(error, "every rank must see the same folder");
+}
+
 static bool folder_begin(TvStore *store, const TvCollection *collection, GError **error)
 {
     g_autofree char *name = data_name(store, collection->name);
-    return begin_file((Folder *)store, name, error);
+    return (store->mode == TV_TARGET_JOIN ? join_file : begin_file)((Folder *)store, name, error);
 }
 
 /* The disk works while documents are still being made, so that little is left for the closing
@@ -256,6 +267,9 @@ static bool folder_end(TvStore *store, GError **error)
 {
     Folder *folder = (Folder *)store;
     sync_file_range(folder->file, 0, 0, SYNC_FILE_RANGE_WRITE);
+    /* The closing sync may be on another machine. */
+    if (store->mode == TV_TARGET_JOIN && fsync(folder->file) != 0)
+        return tv_fail_errno(error, "could not flush %s to disk", folder->file_shown);
     int status = close(folder->file);
     folder->file = -1;
     return status == 0 || tv_fail_errno(error, "could not write %s", folder->file_shown);

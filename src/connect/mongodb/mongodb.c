@@ -67,7 +67,7 @@ static bool mongodb_open(TvStore *store, const char *place, GError **error)
     database->mongo = tv_mongo_connect(place, store->shown, store->context, error);
     if (database->mongo == NULL)
         return false;
-    return store->mode == TV_TARGET_READ ||
+    return store->mode != TV_TARGET_WRITE ||
            (database->lock = tv_mongo_lock_take(database->mongo, store, error)) != NULL;
 }
 
@@ -197,7 +197,8 @@ static bool mongodb_begin(TvStore *store, const TvCollection *collection, GError
     staged->name = g_strdup(collection->name);
     staged->staged_name = staged_name(store->run, collection->name);
     g_hash_table_insert(database->staged, staged->name, staged);
-    return tv_mongo_create_like(database->mongo, staged->staged_name, staged->name,
+    return store->mode == TV_TARGET_JOIN ||
+           tv_mongo_create_like(database->mongo, staged->staged_name, staged->name,
                                 !store->validators, error);
 }
 
@@ -207,7 +208,13 @@ static bool mongodb_write(TvStore *store, const TvChunk *chunk, G_GNUC_UNUSED un
     Database *database = (Database *)store;
     Staged *staged = database->current;
     staged->documents += chunk->documents;
-    return tv_mongo_loader_add(database->loader, staged->staged_name, staged->name, chunk, error);
+    return chunk->size == 0 ||
+           tv_mongo_loader_add(database->loader, staged->staged_name, staged->name, chunk, error);
+}
+
+static bool mongodb_end(TvStore *store, GError **error)
+{
+    return store->mode != TV_TARGET_JOIN || finish_loading((Database *)store, error);
 }
 
 /* The staged manifest's collection holds the schemas too. Each is JSON text, since a document's
@@ -323,6 +330,7 @@ const TvStoreDriver tv_mongodb_store = {
     .discard = mongodb_discard,
     .begin = mongodb_begin,
     .write = mongodb_write,
+    .end = mongodb_end,
     .complete = mongodb_complete,
     .seal = mongodb_seal,
     .advance = mongodb_advance,

@@ -147,7 +147,7 @@ static TvResult take_rows(TvDatabase *database, sqlite3_stmt *prepared)
     tv_sqlite_describe_result(prepared, shape);
     g_autofree TvSqliteCell *cells = g_new0(TvSqliteCell, shape->column_count);
     for (unsigned i = 0; i < shape->column_count; i++)
-        cells[i].kind = shape->columns[i].type.kind;
+        cells[i].kind = database->is_verbatim ? TV_NULL : shape->columns[i].type.kind;
     TvSqliteRowsSpec spec = {
         .reader = &((TvSqliteDatabase *)database)->reader,
         .cells = cells,

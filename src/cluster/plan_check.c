@@ -1,0 +1,82 @@
+#include "cluster/planning.h"
+
+#include "cluster/node_columns.h"
+
+static void refuse_collation(TvPlanner *planner, const TvExpr *column)
+{
+    if (planner->error != NULL)
+        return;
+    tv_fail_at(&planner->error, column->at,
+               "\"%s\" is compared by the collation %s, which %s nodes do not have",
+               tv_expr_column(column)->name, tv_expr_column(column)->collation,
+               tv_dialect_name(planner->nodes));
+    if (planner->census->dialect != TV_DIALECT_POSTGRESQL)
+        tv_error_hint(&planner->error, "use %s nodes", tv_dialect_name(planner->census->dialect));
+}
+
+static bool is_plain_column(const TvExpr *expr)
+{
+    return expr != NULL && expr->kind == TV_EXPR_COLUMN;
+}
+
+/* A function that we do not know may be an aggregate, and would then see only one rank's rows. */
+static bool check_expr(const TvExpr *expr, void *data)
+{
+    TvPlanner *planner = data;
+    if (tv_expr_is_call(expr, TV_FN_RANDOM) ||
+        (tv_expr_is_call(expr, TV_FN_OTHER) && g_ascii_isalpha(*expr->name)))
+        tv_planner_refuse(planner, expr->at,
+                          tv_planner_format(planner, "the function %s", expr->name));
+    if (expr->kind == TV_EXPR_PARAMETER)
+        tv_planner_refuse(planner, expr->at, "a parameter with no value");
+    if (expr->kind == TV_EXPR_COLUMN && tv_expr_column(expr)->collation != NULL &&
+        !tv_nodes_keep_collations(planner->nodes, planner->census->dialect))
+        refuse_collation(planner, expr);
+    bool ignores_value = tv_expr_is_call(expr, TV_FN_IS_NULL) ||
+                         (expr->function == TV_FN_COUNT && !expr->distinct && !expr->filter);
+    return !(ignores_value && expr->arg_count == 1 && is_plain_column(expr->args[0]));
+}
+
+static void check_outputs(TvPlanner *planner, const TvSelect *select, bool are_compared)
+{
+    if (select->left != NULL) {
+        check_outputs(planner, select->left, true);
+        check_outputs(planner, select->right, true);
+    }
+    for (unsigned i = 0; i < select->outputs->len; i++) {
+        const TvExpr *expr = ((const TvOutput *)select->outputs->pdata[i])->expr;
+        if (are_compared || !is_plain_column(expr))
+            tv_expr_walk(expr, check_expr, planner);
+    }
+}
+
+static bool check_compared_subquery(const TvExpr *expr, void *planner)
+{
+    if (expr->select != NULL && expr->kind != TV_EXPR_EXISTS)
+        check_outputs(planner, expr->select, true);
+    return true;
+}
+
+static void check_select(const TvSelect *select, void *data)
+{
+    TvPlanner *planner = data;
+    for (unsigned i = 0; i < select->ctes->len; i++)
+        if (((const TvCte *)select->ctes->pdata[i])->recursive)
+            tv_planner_refuse(planner, select->at, "WITH RECURSIVE");
+    check_outputs(planner, select, select->distinct);
+    for (unsigned i = 0; i < select->order_by->len; i++)
+        tv_expr_walk(((const TvSortKey *)select->order_by->pdata[i])->expr, check_expr, planner);
+    TvSelect rest = *select;
+    rest.outputs = tv_planner_list(planner);
+    tv_select_walk_exprs(&rest, check_expr, planner);
+    tv_select_walk_exprs(select, check_compared_subquery, planner);
+}
+
+void tv_plan_check(TvPlanner *planner, const TvPlan *plan)
+{
+    static const char *const names[] = {"", "INSERT", "UPDATE", "DELETE", "an expression"};
+    if (plan->kind != TV_PLAN_SELECT)
+        tv_planner_refuse(planner, plan->at, names[plan->kind]);
+    else
+        tv_select_walk(plan->select, check_select, planner);
+}

@@ -10,9 +10,9 @@ TvTable *tv_address_table(const TvCorrections *corrections, const char *name, GE
 uint32_t tv_address_logged_table(TvCorrections *corrections, TvTable *table, const char *key,
                                  GError **error);
 
-/* The row that `key` names by its imported key, whether or not it exists; 0 on failure. A key that
+/* The row that a KEY names by its imported key, whether or not it exists; 0 on failure. A key that
  * names other columns is looked for at once, if `may_search`. */
-uint32_t tv_address_row(TvCorrections *corrections, TvTable *table, const char *key,
+uint32_t tv_address_row(TvCorrections *corrections, TvTable *table, const char *text,
                         bool may_search, GError **error);
 /* After a refresh: makes sure that the corrected table has the row. Where it has a row that was
  * corrected to this key instead, `cell` moves there, and the corrections are refreshed. */

@@ -52,7 +52,8 @@ def test_what_cannot_be_replayed_is_listed_and_kept(desk):
     (None, "x", "stale"), (None, "p", "obsolete")])
 def test_the_validation_table(desk, origin, target, status):
     copy = desk.log("copy", "s.t", 1, "a", from_="s.t", from_key=2)
-    load(desk, "id,a\n9,n\n" + "".join(f"{key},{a}\n" for key, a in ((1, target), (2, origin)) if a))
+    rows = {9: "n", 1: target, 2: origin}
+    load(desk, "id,a\n" + "".join(f"{key},{a}\n" for key, a in rows.items() if a))
     assert desk.statuses() == {copy: status}
 
 
@@ -168,7 +169,8 @@ SHOP = """CREATE TABLE book(id INTEGER PRIMARY KEY, title TEXT NOT NULL, pages I
           CREATE TABLE line(shelf TEXT, place INT, note TEXT, PRIMARY KEY (shelf, place));
           CREATE TABLE loose(x, y); CREATE VIEW books AS SELECT * FROM book;
           INSERT INTO book VALUES (1, 'A', 1, NULL), (40, 'B', 2, NULL);
-          INSERT INTO line VALUES ('north, top', 1, 'n'); INSERT INTO loose VALUES (1, 2), (1, 3);"""
+          INSERT INTO line VALUES ('north, top', 1, 'n');
+          INSERT INTO loose VALUES (1, 2), (1, 3);"""
 
 
 @pytest.mark.parametrize("command, message", [

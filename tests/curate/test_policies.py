@@ -99,7 +99,8 @@ POLICIES = ["timestamp", "timestamp_drop", "remove_all", "vote", "trust_user", "
 
 
 def test_a_pick_outranks_every_policy_until_it_is_undone(desk):
-    early, _ = apart(desk, ("ana", 1, "edit", "a.t", 1, "x", 5), ("rui", 2, "edit", "a.t", 1, "x", 6))
+    early, _ = apart(desk, ("ana", 1, "edit", "a.t", 1, "x", 5),
+                     ("rui", 2, "edit", "a.t", 1, "x", 6))
     pick = desk.log("prefer", early[:8], user="eva")
     assert {desk.value("a.t", 1, "x", policy=name, user="rui") for name in POLICIES} == {5}
     assert desk("status")["conflicts"][0]["picked"]

@@ -85,14 +85,14 @@ def test_a_view_that_cannot_be_expanded_is_refused_by_name(desk, transvase):
     ("postgres", "", "CHAR(5)", ["bb ", "New"]),
     ("postgres", "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2',"
      " deterministic = false);", "TEXT COLLATE loose", ["BB", "New"])])
-def test_corrected_values_join_by_the_collation(request, transvase, system, prelude, code, spellings):
-    desk = Desk(transvase, {"shop": create(request, transvase, system, f"""{prelude}
+def test_corrections_join_by_the_collation(request, transvase, system, prelude, code, spellings):
+    shop = create(request, transvase, system, f"""{prelude}
         CREATE TABLE author (id INT PRIMARY KEY, code {code} UNIQUE);
         CREATE TABLE book (id INT PRIMARY KEY, code {code}, pages INT DEFAULT 200,
                            FOREIGN KEY (code) REFERENCES author (code));
         INSERT INTO author VALUES (1, 'Aa'), (2, 'bb');
-        INSERT INTO book (id, code) VALUES (1, 'Aa'), (2, 'Aa'), (3, 'Aa')""")},
-        schemas={"tree": TREE})
+        INSERT INTO book (id, code) VALUES (1, 'Aa'), (2, 'Aa'), (3, 'Aa')""")
+    desk = Desk(transvase, {"shop": shop}, schemas={"tree": TREE})
     desk("insert", "author", "id=3", "code=New")
     desk("edit", "book", 2, "code", spellings[0])
     desk("edit", "book", 3, "code", spellings[1])
@@ -162,7 +162,8 @@ def test_transform(desk, transvase):
 def test_export(desk, transvase):
     desk("edit", "author", 2, "city", "Rio, RJ")
     desk("edit", "book", 3, "id", 1)
-    assert desk("export", "shop", "fixed/")["tables"] == {"author": {"rows": 2}, "book": {"rows": 3}}
+    assert desk("export", "shop", "fixed/")["tables"] == {
+        "author": {"rows": 2}, "book": {"rows": 3}}
     assert (transvase.folder / "fixed/author.csv").read_text().splitlines() == [
         "id,name,city", "1,Eca,Lisbon", '2,Machado,"Rio, RJ"']
     assert "exists" in desk.refuse("export", to="fixed/")
@@ -179,8 +180,8 @@ def test_many_parts_on_several_threads(transvase):
     desk = Desk(transvase, {"s": "s/"})
     desk.bulk([{"key": i, "column": "n", "value": 2 ** 40, "kind": "remove" if i < 1500 else "edit"}
                for i in range(3000) if i < 1500 or i % 7 == 0], table="t")
-    assert transvase.json("sql", "SELECT n FROM t", env={"TRANSVASE_PART_BYTES": "2000"})["rows"] == [
-        [2 ** 40 if i % 7 == 0 else i] for i in range(1500, 3000)]
+    result = transvase.json("sql", "SELECT n FROM t", env={"TRANSVASE_PART_BYTES": "2000"})
+    assert result["rows"] == [[2 ** 40 if i % 7 == 0 else i] for i in range(1500, 3000)]
     assert len(desk.migrate()["t"]) == 1500
 
 

@@ -23,8 +23,12 @@ TvCsvField tv_csv_unquote(TvCsvField field, char quote, TvArena *arena)
         return inner;
     char *start = tv_arena_alloc(arena, inner.length);
     char *out = start;
-    for (size_t i = 0; i < inner.length; i += 1 + (inner.bytes[i] == quote))
-        *out++ = inner.bytes[i];
+    for (size_t done = 0; done < inner.length;) {
+        const char *doubled = memchr(inner.bytes + done, quote, inner.length - done);
+        size_t end = doubled ? (size_t)(doubled + 1 - inner.bytes) : inner.length;
+        out = mempcpy(out, inner.bytes + done, end - done);
+        done = end + 1;
+    }
     return (TvCsvField){start, (size_t)(out - start)};
 }
 

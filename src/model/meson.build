@@ -13,6 +13,7 @@ sources += files(
   'layout_skip.c',
   'names.c',
   'packed_row.c',
+  'power_of_ten.c',
   'sieve.c',
   'source.c',
   'spilled_rows.c',

@@ -3,6 +3,7 @@
 #include "model/calendar.h"
 #include "model/digits.h"
 #include "model/key.h"
+#include "model/power_of_ten.h"
 
 #include <math.h>
 
@@ -79,6 +80,47 @@ static char numeral_digit(const Numeral *numeral, int64_t place)
     return *(in_fraction < 0 ? &numeral->whole[place] : &numeral->fraction[in_fraction]);
 }
 
+static bool gather_digits(const char *text, size_t length, uint64_t *digits)
+{
+    uint64_t gathered = *digits;
+    for (size_t i = 0; i < length; i++) {
+        if (gathered >= tv_powers_of_ten[18])
+            return false;
+        gathered = gathered * 10 + (uint64_t)(text[i] - '0');
+    }
+    *digits = gathered;
+    return true;
+}
+
+/* Gives up on over 19 digits, at the ends of the range, and where rounding is too close to call. */
+static bool float_by_arithmetic(const Numeral *numeral, double *real)
+{
+    uint64_t digits = 0;
+    int64_t power = 0;
+    if (__builtin_sub_overflow(numeral->exponent, numeral->fraction_length, &power) ||
+        power < -300 || power > 280 ||
+        !gather_digits(numeral->whole, numeral->whole_length, &digits) ||
+        !gather_digits(numeral->fraction, numeral->fraction_length, &digits))
+        return false;
+    uint64_t bits = 0;
+    if (digits != 0) {
+        int exponent = 0;
+        int zeros = __builtin_clzll(digits);
+        TvWide scaled = tv_scale_by_ten(digits << zeros, (int)power, &exponent);
+        int dropped = 74 + (int)(scaled >> 127);
+        TvWide half = (TvWide)1 << (dropped - 1);
+        TvWide rest = scaled & (2 * half - 1);
+        if (rest <= half && rest + 2 >= half)
+            return false;
+        /* The leading bit, and any carry out of the significand, add to the exponent. */
+        bits = ((uint64_t)(exponent - zeros + dropped + 1074) << 52) +
+               (uint64_t)(scaled >> dropped) + (rest > half);
+    }
+    bits |= (uint64_t)numeral->negative << 63;
+    memcpy(real, &bits, sizeof bits);
+    return true;
+}
+
 bool tv_read_float(const char *text, size_t length, double *real)
 {
     Numeral numeral;
@@ -89,16 +131,8 @@ bool tv_read_float(const char *text, size_t length, double *real)
         *real = !infinite ? NAN : numeral.negative ? -INFINITY : INFINITY;
         return infinite || is_word(text, length, "nan");
     }
-    int64_t count = (int64_t)(numeral.whole_length + numeral.fraction_length);
-    if (count <= 15 && numeral.exponent == 0) {
-        /* Both operands are exact, so one division rounds correctly. */
-        int64_t digits = 0;
-        for (int64_t i = 0; i < count; i++)
-            digits = digits * 10 + (numeral_digit(&numeral, i) - '0');
-        *real = (double)digits / (double)tv_powers_of_ten[numeral.fraction_length];
-        *real = numeral.negative ? -*real : *real;
+    if (float_by_arithmetic(&numeral, real))
         return true;
-    }
     char small[TV_SCALAR_TEXT_SIZE] = {0};
     g_autofree char *large = length >= sizeof small ? g_strndup(text, length) : NULL;
     *real = g_ascii_strtod(large ? large : memcpy(small, text, length), NULL);

@@ -2,6 +2,7 @@
 
 #include "model/calendar.h"
 #include "model/digits.h"
+#include "model/power_of_ten.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,23 +20,31 @@ typedef struct {
     int exponent;
 } Scientific;
 
-/* Exact in 128 bits for the usual range: find the roundest number that lies within half a unit
- * in the last place. */
+static bool is_nearly_whole(TvWide number, int fraction_bits)
+{
+    return ((number + 2) & (((TvWide)1 << fraction_bits) - 1)) <= 2;
+}
+
+/* Scales the number to 18 digits, and finds the roundest that lies within half a unit in its last
+ * binary place. Gives up where an end of that interval is too close to call. */
 static bool shortest_by_arithmetic(double real, Scientific *result)
 {
-    __extension__ typedef unsigned __int128 Wide;
     uint64_t bits = 0;
     memcpy(&bits, &real, sizeof bits);
     int magnitude = (int)(bits >> 52) - 1023;
-    if (magnitude < -13 || magnitude > 52)
-        return false;
-    uint64_t fraction = bits & ((UINT64_C(1) << 52) - 1);
+    uint64_t significand = bits << 11 | UINT64_C(1) << 63;
+    uint64_t half_unit = 1 << 10;
     int scale = 17 - (int)tv_floor_divide((int64_t)magnitude * 78913, 1 << 18);
-    int shift = 54 - magnitude;
-    Wide power = (Wide)tv_powers_of_ten[scale / 2] * tv_powers_of_ten[scale - scale / 2];
-    Wide exact = (Wide)(fraction | UINT64_C(1) << 52) * 4 * power;
-    uint64_t below = (uint64_t)((exact - (fraction == 0 ? 1 : 2) * power) >> shift);
-    uint64_t highest = (uint64_t)((exact + 2 * power - 1) >> shift);
+    int exponent = 0;
+    TvWide exact = tv_scale_by_ten(significand, scale, &exponent);
+    TvWide upper = tv_scale_by_ten(significand + half_unit, scale, &exponent);
+    TvWide lower = tv_scale_by_ten(significand - (bits << 12 == 0 ? half_unit / 2 : half_unit),
+                                   scale, &exponent);
+    int shift = 63 - magnitude - exponent;
+    if (!isnormal(real) || is_nearly_whole(lower, shift) || is_nearly_whole(upper, shift))
+        return false;
+    uint64_t below = (uint64_t)(lower >> shift);
+    uint64_t highest = (uint64_t)(upper >> shift);
 
     int dropped = 0;
 #pragma GCC unroll 5

@@ -51,21 +51,37 @@ static void floats_are_shortest(void)
     assert_text(tv_float(2), "2.0");
     assert_text(tv_float(-0.0), "-0.0");
     assert_text(tv_float(1e21), "1e+21");
+    assert_text(tv_float(1e23), "1e+23");
     assert_text(tv_float(5e-324), "5e-324");
     assert_text(tv_float(0.1 + 0.2), "0.30000000000000004");
     assert_text(tv_float(tv_float_widen(0.1F)), "0.1");
     assert_text(tv_float(tv_float_widen(3.4028235e38F)), "3.4028235e+38");
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     for (int i = 0; i < 100000; i++) {
-        double real = i % 2 ? ldexp((double)(random_bits(random) >> 11), i % 160 - 120)
+        double real = i % 2 ? ldexp((double)(random_bits(random) >> 11), i % 2070 - 1100)
                             : g_rand_int(random) / pow(10, i % 13);
         char text[TV_SCALAR_TEXT_SIZE];
         *tv_write_float(text, real) = '\0';
         double back = 0;
         g_assert_true(tv_read_float(text, strlen(text), &back));
         g_assert_cmpfloat(back, ==, real);
+        g_assert_cmpfloat(g_ascii_strtod(text, NULL), ==, real);
         g_autofree char *shorter = g_strdup_printf("%.*e", significant_digits(text) - 2, real);
         g_assert_true(significant_digits(text) < 2 || g_ascii_strtod(shorter, NULL) != real);
+    }
+}
+
+static void floats_read_as_strtod_does(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    for (int i = 0; i < 100000; i++) {
+        /* Every other one is an integer near 2^54, where many fall half way between floats. */
+        g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT "e%d",
+                                                random_bits(random) >> (i % 2 ? 10 : i % 64),
+                                                i % 2 ? 0 : g_rand_int_range(random, -340, 288));
+        double real = 0;
+        g_assert_true(tv_read_float(text, strlen(text), &real));
+        g_assert_cmpfloat(real, ==, g_ascii_strtod(text, NULL));
     }
 }
 
@@ -165,6 +181,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/integers-match-printf", integers_match_printf);
     g_test_add_func("/floats-are-shortest", floats_are_shortest);
+    g_test_add_func("/floats-read-as-strtod-does", floats_read_as_strtod_does);
     g_test_add_func("/dates-match-glib", dates_match_glib);
     g_test_add_func("/conversions-lose-nothing", conversions_lose_nothing);
     g_test_add_func("/keys-sort-and-rows-unpack", keys_sort_and_rows_unpack);

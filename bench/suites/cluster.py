@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import statistics
 import subprocess
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import shop
-from timing import PROGRAM, ROOT, measure, tool
+from timing import PROGRAM, ROOT, measure, ram_folder, tool
 
 EXAMPLE = ROOT / "examples/stock-loss"
 PAPER = {2: 1.6, 4: 3.8, 6: 5.4, 8: 7.2}
@@ -121,29 +122,36 @@ def busiest_cpu(options: argparse.Namespace) -> None:
               f"{alone / busiest:.1f}x | the paper's wall time: {PAPER[ranks]}x", flush=True)
 
 
-def time_layout(folder: Path, name: str, rounds: int) -> list[dict[str, float]]:
-    cluster(folder, "distribute", 2, "--layout", name)
-    runs = list(cluster(folder, "query", 2, "--layout", name, *QUERIES * rounds)["queries"].values())
-    return [run | {"seconds": statistics.median(again["seconds"] for again in runs[i::len(QUERIES)])}
-            for i, run in enumerate(runs[:len(QUERIES)])]
+def time_layouts(folder: Path, names: list[str], rounds: int) -> dict[str, list[Any]]:
+    """Builds them all and times them in turn, since a machine's speed drifts."""
+    for name in names:
+        shutil.copytree(folder, folder.with_name(name), ignore=shutil.ignore_patterns("nodes"))
+        cluster(folder.with_name(name), "distribute", 2, "--layout", name)
+    runs = [{name: list(cluster(folder.with_name(name), "query", 2, "--layout", name)["queries"]
+                        .values()) for name in names} for _ in range(rounds)]
+    return {name: [first | {"seconds": statistics.median(run[name][i]["seconds"] for run in runs)}
+                   for i, first in enumerate(runs[0][name])] for name in names}
 
 
 def model(options: argparse.Namespace) -> None:
     """Calibration sees only its own made-up tables."""
     source = shop.sqlite_file(shop.csv_folder(options.orders))
-    folder = write_project(shop.DATA / "cluster-model", source, LAYOUTS, ";\n".join(QUERIES))
-    cluster(folder, "calibrate", 2)
-    advice = cluster(folder, "advise", 2, "--save", "best")
-    results = {name: time_layout(folder, name, options.rounds) for name in [*LAYOUTS, "best"]}
+    with ram_folder() as scratch:
+        folder = write_project(scratch / "project", source, LAYOUTS, ";\n".join(QUERIES))
+        cluster(folder, "calibrate", 2)
+        advice = cluster(folder, "advise", 2, "--save", "best")
+        results = time_layouts(folder, [*LAYOUTS, "best"], options.rounds)
     totals = {name: sum(run["seconds"] for run in runs) for name, runs in results.items()}
     for name, runs in results.items():
         each = " ".join(f"{run['predicted_seconds'] / run['seconds']:.2f}" for run in runs)
         print(f"{name} | {totals[name]:.3f} s | predicted "
               f"{sum(run['predicted_seconds'] for run in runs):.3f} s | predicted/measured: {each}")
     for label, member in [("our model", "predicted_seconds"), ("simple model", "simple_seconds")]:
-        errors = [abs(run[member] / run["seconds"] - 1) for name in LAYOUTS for run in results[name]]
+        errors = [abs(run[member] / run["seconds"] - 1)
+                  for name in LAYOUTS for run in results[name]]
         print(f"{label} | median error over {len(errors)}: {statistics.median(errors):.0%}")
-    simplest = min(LAYOUTS, key=lambda name: sum(run["simple_seconds"] for run in results[name]))
+    _, simplest = min((sum(run["simple_seconds"] for run in results[name]), name)
+                      for name in LAYOUTS)
     print(f"advised ({advice['best']}) | {totals['best'] / min(totals.values()):.2f} times the "
           f"fastest | the simple model's choice ({simplest}): "
           f"{totals[simplest] / min(totals.values()):.2f}")

@@ -6,20 +6,20 @@
 
 #include <math.h>
 
-#define USUAL_SIMPLE_D 3e-8
+#define USUAL_SIMPLE_D 7e-8
 
 enum { CALIBRATION_VERSION = 1, USUAL_BUFFER = 4 << 20 };
 
 const TvTermInfo tv_terms[TV_TERMS] = {
-    [TV_TERM_READ] = {"d", "a word read", 7e-9},
-    [TV_TERM_SCAN] = {"r", "a row scanned", 1e-8},
-    [TV_TERM_COMPUTE] = {"e", "an operator or an aggregate", 7e-9},
-    [TV_TERM_SORT] = {"s", "a word sorted", 2e-8},
-    [TV_TERM_COMPARE] = {"c", "a comparison in a sort", 1e-8},
-    [TV_TERM_LOOK_UP] = {"j", "a row joined", 3e-8},
-    [TV_TERM_DESCEND] = {"m", "a level of a look-up out of order", 1e-8},
-    [TV_TERM_SEARCH] = {"k", "a level of a look-up in an index", 1e-8},
-    [TV_TERM_INDEX] = {"i", "a level of an insertion in an index", 2e-8},
+    [TV_TERM_READ] = {"d", "a word read", 1.2e-8},
+    [TV_TERM_SCAN] = {"r", "a row scanned", 2e-8},
+    [TV_TERM_COMPUTE] = {"e", "an operator or an aggregate", 5e-9},
+    [TV_TERM_SORT] = {"s", "a word sorted", 4e-8},
+    [TV_TERM_COMPARE] = {"c", "a comparison in a sort", 7e-9},
+    [TV_TERM_LOOK_UP] = {"j", "a row joined", 1e-8},
+    [TV_TERM_DESCEND] = {"m", "a level of a look-up out of order", 1.6e-8},
+    [TV_TERM_SEARCH] = {"k", "a level of a look-up in an index", 7e-9},
+    [TV_TERM_INDEX] = {"i", "a level of an insertion in an index", 2.3e-8},
     [TV_TERM_OUTPUT] = {"o", "a word of a result", 2e-8},
     [TV_TERM_WRITE] = {"w", "a word written", 3e-8},
     [TV_TERM_STATEMENT] = {"t", "a statement", 1e-4},

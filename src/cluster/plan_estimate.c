@@ -101,7 +101,8 @@ double tv_estimate_distinct(const TvPlanner *planner, const TvExpr *expr, double
     if (facts != NULL || expr->kind == TV_EXPR_LITERAL)
         return facts != NULL ? facts->distinct : 1;
     const TvSelect *derived = expr->kind == TV_EXPR_COLUMN ? expr->relation->select : NULL;
-    const TvExpr *origin = derived ? ((const TvOutput *)derived->outputs->pdata[expr->column])->expr : NULL;
+    const TvExpr *origin =
+        derived ? ((const TvOutput *)derived->outputs->pdata[expr->column])->expr : NULL;
     if (origin != NULL)
         return tv_estimate_distinct(planner, origin, rows);
     /* Counts repeat far more than other aggregates do. */
@@ -189,7 +190,7 @@ void tv_estimate_sort(const TvPlanner *planner, TvFragment *fragment, const GPtr
     bool in_order = tv_estimate_in_order(planner, fragment, keys->pdata[0]);
     /* Rows that tie or are in order are still merged, but the processor foresees the outcome. */
     double depth = log2(1 + rows) / 4 + (in_order ? 0 : log2(1 + groups));
-    fragment->load.of[TV_TERM_SORT] += rows * words;
-    fragment->load.of[TV_TERM_COMPARE] += rows * depth * sqrt(keys->len);
+    fragment->load.of[TV_TERM_SORT] += rows * words * (in_order ? 0.6 : 1);
+    fragment->load.of[TV_TERM_COMPARE] += rows * depth * sqrt(tv_estimate_words(planner, keys));
     fragment->sorted_by = keys->pdata[0];
 }

@@ -77,14 +77,14 @@ bool tv_cluster_take_census(TvClusterSetting *setting, unsigned ranks, GError **
     setting->tables = g_ptr_array_new();
     for (unsigned i = 0; i < source->tables->len; i++) {
         TvTable *table = source->tables->pdata[i];
-        if (table->column_count > 0 &&
-            (tv_table_left_out(table, NULL) == NULL || is_named(&setting->spec, table)))
+        if (tv_table_left_out(table, NULL) == NULL || is_named(&setting->spec, table))
             g_ptr_array_add(setting->tables, table);
     }
     if (setting->tables->len == 0)
         return tv_fail(error, TV_ERROR_INPUT, "%s has no tables", source->shown);
     for (unsigned i = 0; i < setting->tables->len; i++)
-        if (!tv_table_settle_types(setting->tables->pdata[i], error))
+        if (!tv_table_check_readable(setting->tables->pdata[i], error) ||
+            !tv_table_settle_types(setting->tables->pdata[i], error))
             return false;
     setting->census = tv_census_take(source, setting->tables, ranks, error);
     return setting->census != NULL;

@@ -33,7 +33,8 @@ def tables(seed, collation=""):
         word = draw.choice(WORDS).replace("'", "''")
         values = [number, maybe(draw.choice([3] * 12 + list(range(8)))), maybe(draw.randrange(45)),
                   maybe(draw.randrange(30) / 2), maybe(f"'{word}'"),
-                  maybe(draw.randrange(-500, 9000) / 100), maybe(f"'2024-01-0{draw.randint(1, 5)}'")]
+                  maybe(draw.randrange(-500, 9000) / 100),
+                  maybe(f"'2024-01-0{draw.randint(1, 5)}'")]
         return f"({', '.join(map(str, values))})"
 
     for table, size in SIZES.items():

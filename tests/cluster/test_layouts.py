@@ -27,7 +27,8 @@ def test_the_example_runs_as_the_paper_has_it(transvase):
     (transvase.folder / "stock.db").unlink()
     result = stock_loss(transvase, 3)
     assert (result["columns"], result["rows"]) == (["code", "name", "lost"], expected)
-    assert [step["exchange"] for step in result["supersteps"]] == ["repartition", "gather", "gather"]
+    assert [step["exchange"] for step in result["supersteps"]] == [
+        "repartition", "gather", "gather"]
     assert result["seconds"] > 0 and result["predicted_seconds"] > 0
     assert "laid out for 3 ranks, not 2" in jobs.run(
         transvase, 2, "cluster", "query", status=2).json["error"]
@@ -100,8 +101,9 @@ def test_decimals_from_files_stay_exact(transvase):
         f"{i},{1000 + i % 7}.10,2024-02-0{i % 2 + 1}\n" for i in range(3000)))
     transvase.project(sources={"shop": "shop"}, cluster={"layouts": {"a": {"t": "round_robin"}}})
     jobs.run(transvase, 2, "cluster", "distribute")
-    sql = "SELECT day, sum(price), sum((price - 1000) * 3), count(*) > 0 FROM t GROUP BY 1 ORDER BY 1"
-    found, expected = (json.loads(result.stdout, parse_float=decimal.Decimal)["rows"] for result in (
+    sql = ("SELECT day, sum(price), sum((price - 1000) * 3), count(*) > 0 FROM t "
+           "GROUP BY 1 ORDER BY 1")
+    found, expected = (json.loads(each.stdout, parse_float=decimal.Decimal)["rows"] for each in (
         jobs.run(transvase, 2, "cluster", "query", sql), transvase("sql", sql, "--json")))
     assert found == expected and found[0][:2] == ["2024-02-01", 1504646]
 
@@ -155,3 +157,13 @@ def test_no_password_is_on_a_command_line(transvase):
                       env={"PATH": f"{transvase.folder}/bin", "KEY": "s3cret"})
     words = (transvase.folder / "words").read_text()
     assert "-x KEY" in words and "s3cret" not in words + result.stdout + result.stderr
+
+
+def test_corrections_reach_the_nodes(transvase):
+    transvase.sqlite("CREATE TABLE a (id INTEGER PRIMARY KEY, day DATE);"
+                     "INSERT INTO a VALUES (1, '2024-01-01'), (2, '2024-01-02')")
+    transvase.project(sources={"shop": "shop.db"}, curation={"log": "log.db"})
+    transvase("curate", "edit", "shop.a", 1, "day", "2024-01-02", "--user", "ana")
+    transvase("cluster", "distribute", "-n", 1)
+    assert transvase.json("cluster", "query", "-n", 1, "SELECT day, count(*) FROM a GROUP BY day")[
+        "rows"] == [["2024-01-02", 2]]

@@ -45,7 +45,7 @@ def test_random_trees_have_the_same_bytes(transvase, seed):
 
 @pytest.mark.parametrize("form", ["jsonl", "columns"])
 def test_what_no_rank_sees_alone(transvase, form):
-    """A key that repeats, and equal rows, on different ranks; a stray under the last rank's root."""
+    """A key that repeats, and equal rows, on different ranks; a stray on the last rank."""
     transvase.sqlite(SHOP + "INSERT INTO roles VALUES (1, 1), (4, 9), (4, 2), (4, 2), (8, 1);"
                      "CREATE TABLE tags (id INT); INSERT INTO tags VALUES (1), (2), (3), (1)")
     transvase.project(
@@ -60,7 +60,8 @@ def test_postgres_to_mongodb(transvase, postgres, mongo):
     postgres.execute(SHOP + "INSERT INTO roles VALUES (1, 1), (4, 2), (3, NULL)")
     source = postgres.login().url
     result = jobs.run(transvase, 3, "migrate", source, mongo.url).json
-    assert result["collections"]["log"]["documents"] == mongo.connection.log.count_documents({}) == 4
+    assert result["collections"]["log"]["documents"] == 4
+    assert mongo.connection.log.count_documents({}) == 4
     assert transvase.json("verify", source, mongo.url)["equal"]
 
 
@@ -71,7 +72,8 @@ def test_a_killed_rank_leaves_the_target_whole(transvase):
     transvase.sqlite("UPDATE films SET title = 'new'; UPDATE actors SET name = 'new'")
     # Only a rank other than 0 syncs a staged file before the last one is written.
     fault = faults.Fault(transvase.folder, "kill", at=2, match="fsync")
-    result = jobs.run(transvase, 2, "migrate", "shop.db", "out", "--replace", env=fault.env, status=3)
+    result = jobs.run(transvase, 2, "migrate", "shop.db", "out", "--replace", env=fault.env,
+                      status=3)
     assert fault.struck and "rank 1" in result.json["error"]
     assert files(transvase.folder / "out") == before
     jobs.run(transvase, 2, "migrate", "shop.db", "out", "--replace")

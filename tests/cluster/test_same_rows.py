@@ -26,7 +26,7 @@ def compare(transvase, ranks, queries, answer, *options):
     for sql, result in zip(queries, results.values()):
         assert "rows" in result, (sql, result)
         assert random_queries.same_rows(sql, result["rows"], answer(sql)), (
-            sql, result["rows"][:9], answer(sql)[:9], [step["sql"] for step in result["supersteps"]])
+            sql, [step["sql"] for step in result["supersteps"]])
     return [step for result in results.values() for step in result["supersteps"]]
 
 

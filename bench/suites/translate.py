@@ -40,14 +40,14 @@ def main(arguments: list[str]) -> None:
         for name, schema in design["schemas"].items():
             url = new_database("mongo")
             result_of("migrate", source, url, "--workload", workload, "--schema", name)
-            queries = result_of("translate", source, url, "--workload", workload, "--prove")
+            queries = result_of("translate", source, url, "--workload", workload)
             with pymongo.MongoClient(url) as client:
                 times = [statistics.median(seconds_of(client.get_database(), query)
                                            for _ in range(options.rounds))
                          for query in queries["queries"].values()]
             totals[name] = sum(times)
             print(f"{name}{'' if schema['fits'] else ' (over budget)'}"
-                  f" | {totals[name] * 1000:.1f} ms | estimate {schema['cost']:.1f} | "
+                  f" | {totals[name] * 1000:.1f} ms | estimate {schema['cost'] * 1000:.1f} ms | "
                   + " ".join(f"{seconds * 1000:.1f}" for seconds in times), flush=True)
     best = totals[design["best"]]
     fastest = min(total for name, total in totals.items() if design["schemas"][name]["fits"])

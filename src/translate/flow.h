@@ -170,6 +170,9 @@ TvFlow tv_from(TvTranslator *t, TvFrame *frame, const TvRelation *from, TvList w
 TvFlow tv_from_then(TvTranslator *t, TvFrame *frame, const TvRelation *from, TvList where,
                     TvFlowStep last, const void *data);
 
+/* recursion.c */
+TvFlow tv_recursive_rows(TvTranslator *t, TvFrame *frame, const TvRelation *relation);
+
 /* subquery.c */
 TvTerm tv_subquery_value(TvFlow *flow, const TvExpr *expr);
 const char *tv_subquery_test(TvFlow *flow, const TvExpr *expr, bool wanted);
@@ -192,6 +195,9 @@ void tv_group(TvFlow *flow, const TvSelect *select);
 /* One row for each value of `keys`, with the first of each of `others`. Both are changed. */
 void tv_group_terms(TvFlow *flow, TvTerm *keys, size_t key_count, TvTerm *others, size_t count,
                     TvGathering *gathering);
+
+/* rollup.c: false, with nothing done, unless the select has ROLLUP or CUBE. */
+bool tv_group_by_sets(TvFlow *flow, const TvSelect *select);
 
 /* order.c */
 typedef struct {

@@ -126,10 +126,8 @@ static void filter_step(TvFlow *flow, const void *conditions)
 static TvFlow derived_flow(TvTranslator *t, TvFrame *frame, const TvRelation *relation)
 {
     t->at = relation->at;
-    if (relation->cte != NULL && relation->cte->recursive) {
-        tv_refuse(t, "WITH RECURSIVE cannot be translated: a pipeline has no loop");
-        return tv_flow_unit(t, frame);
-    }
+    if (relation->cte != NULL && relation->cte->recursive)
+        return tv_recursive_rows(t, frame, relation);
     TvFlow flow = tv_select(t, frame, relation->select);
     tv_select_pack(&flow, relation->select);
     tv_flow_bind(&flow, (TvBinding){relation, flow.outputs});

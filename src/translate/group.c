@@ -188,26 +188,22 @@ static TvTerm extreme(TvGathering *gathering, const char *accumulator, TvTerm va
     return result;
 }
 
-/* Pushes each text with what orders it, and joins them afterwards. */
-static TvTerm join_texts(TvGathering *gathering, const TvExpr *call, TvTerm value)
+/* An array of documents, each with a `value`, in the call's order and once if it is DISTINCT. */
+static const char *gather_in_order(TvGathering *gathering, const TvExpr *call, TvTerm value,
+                                   TvTerm shown)
 {
-    TvFlow *flow = gathering->flow;
-    TvTranslator *t = flow->t;
-    TvTerm separator = tv_term(flow, call->args[1]);
-    if (tv_term_text(t, separator) == NULL)
-        return tv_term_refuse(t, "%s() needs a constant separator", call->name);
-    TvTerm text = tv_to_text(t, value);
-    TvList order = tv_order(flow, call->order_by);
-    bool ordered = order.count > 0;
+    TvTranslator *t = gathering->flow->t;
+    TvList order = tv_order(gathering->flow, call->order_by);
     if (call->distinct && !t->sqlite)
-        tv_order_add(t, &order, &(TvSortKey){.nulls_first = true}, value);
+        tv_order_add(t, &order, &(TvSortKey){.nulls_first = t->mysql}, value);
     for (unsigned i = 0; i < gathering->ties.count; i++)
         tv_list_add(t, &order, gathering->ties.at[i]);
     TvList members = {0};
     TvList directions = {0};
-    tv_list_add(t, &members, tv_mql(t, "text: @1", text.mql));
+    tv_list_add(t, &members, tv_mql(t, "value: @1", tv_term_present(t, shown)));
     if (call->distinct)
-        tv_list_add(t, &members, tv_mql(t, "key: @1", tv_equality_key(t, value).mql));
+        tv_list_add(t, &members,
+                    tv_mql(t, "key: @1", tv_term_present(t, tv_equality_key(t, value))));
     for (unsigned i = 0; i < order.count; i++) {
         const TvOrderKey *key = order.at[i];
         const char *name = tv_format(t, "by%u", i);
@@ -218,22 +214,60 @@ static TvTerm join_texts(TvGathering *gathering, const TvExpr *call, TvTerm valu
     if (order.count > 0)
         pieces = tv_mql(t, "{$sortArray: {input: @1, sortBy: @2}}", pieces,
                         tv_mql_object(t, directions));
-    if (call->distinct)
-        pieces = tv_mql(t,
-                        "{$reduce: {input: @1, initialValue: [], in: {$cond: [{$in: ['$$this.key',"
-                        " '$$value.key']}, '$$value', {$concatArrays: ['$$value', ['$$this']]}]}}}",
-                        pieces);
+    if (!call->distinct)
+        return pieces;
+    return tv_mql(t,
+                  "{$reduce: {input: @1, initialValue: [], in: {$cond: [{$in: ['$$this.key',"
+                  " '$$value.key']}, '$$value', {$concatArrays: ['$$value', ['$$this']]}]}}}",
+                  pieces);
+}
+
+static TvTerm join_texts(TvGathering *gathering, const TvExpr *call, TvTerm value)
+{
+    TvTranslator *t = gathering->flow->t;
+    TvTerm separator = tv_term(gathering->flow, call->args[1]);
+    if (tv_term_text(t, separator) == NULL)
+        return tv_term_refuse(t, "%s() needs a constant separator", call->name);
+    TvTerm text = tv_to_text(t, value);
     TvTerm joined = tv_term_new(
         TV_FORM_TEXT,
         tv_mql(t,
                "{$reduce: {input: @1, initialValue: null, in: {$ifNull: [{$concat: ['$$value', @2,"
-               " '$$this.text']}, '$$value', '$$this.text', null]}}}",
-               pieces, separator.mql),
+               " '$$this.value']}, '$$value', '$$this.value', null]}}}",
+               gather_in_order(gathering, call, value, text), separator.mql),
         true);
     tv_term_widen(t, &joined, text);
     tv_term_widen(t, &joined, separator);
-    joined.separator = ordered ? NULL : tv_term_text(t, separator);
+    joined.separator = call->order_by->len > 0 ? NULL : tv_term_text(t, separator);
     return joined;
+}
+
+static TvTerm collect(TvGathering *gathering, const TvExpr *call, TvTerm value)
+{
+    TvTranslator *t = gathering->flow->t;
+    if (!t->postgres || call->filter != NULL ||
+        (value.form != TV_FORM_TEXT && value.form != TV_FORM_INTEGER))
+        return tv_refuse_call(t, call);
+    const char *values = tv_mql(t, "{$map: {input: @1, in: '$$this.value'}}",
+                                gather_in_order(gathering, call, value, value));
+    TvTerm array = tv_term_new(TV_FORM_OPAQUE,
+                               tv_mql(t, "{$cond: [{$eq: [%1, []]}, null, %1]}", values), true);
+    array.obstacle = "an array can only be returned";
+    array.separator = call->order_by->len > 0 ? NULL : ",";
+    return array;
+}
+
+/* MySQL's COUNT(DISTINCT a, b) passes over rows with a NULL in either. */
+static TvTerm count_distinct(TvGathering *gathering, const TvExpr *call, TvTerm value)
+{
+    TvTranslator *t = gathering->flow->t;
+    TvTerm key = tv_equality_key(t, value);
+    for (unsigned i = 1; i < call->arg_count; i++)
+        key = tv_apply_guarded(
+            t, TV_FORM_OPAQUE, "[%1, %2]",
+            TV_TERMS(key, tv_equality_key(t, tv_term(gathering->flow, call->args[i]))));
+    return tv_term_new(TV_FORM_INTEGER, tv_mql(t, "{$size: @1}", distinct_values(gathering, key)),
+                       false);
 }
 
 static TvTerm argument_of(TvFlow *flow, const TvExpr *call)
@@ -255,13 +289,9 @@ static TvTerm aggregate(TvGathering *gathering, const TvExpr *call)
     t->at = call->at;
     switch (call->function) {
     case TV_FN_COUNT:
-        if (call->arg_count > 1)
-            return tv_term_refuse(t, "COUNT of several values cannot be translated");
-        if (!call->distinct)
-            return count(gathering, value);
-        return tv_term_new(
-            TV_FORM_INTEGER,
-            tv_mql(t, "{$size: @1}", distinct_values(gathering, tv_equality_key(t, value))), false);
+        return call->distinct ? count_distinct(gathering, call, value) : count(gathering, value);
+    case TV_FN_ARRAY_AGG:
+        return collect(gathering, call, value);
     case TV_FN_SUM:
     case TV_FN_TOTAL:
         return sum(gathering, call, value);

@@ -15,6 +15,8 @@ sources += files(
   'numbers.c',
   'order.c',
   'pattern.c',
+  'recursion.c',
+  'rollup.c',
   'rows.c',
   'scalar.c',
   'scan.c',

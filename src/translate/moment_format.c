@@ -193,6 +193,8 @@ static void read_percent_format(Formatter *formatter, const Code *codes, const c
 
 TvTerm tv_moment_format(TvTranslator *t, TvFunction function, TvTerm moment, const char *format)
 {
+    if (tv_form_is_number(moment.form) && function == TV_FN_TO_CHAR)
+        return tv_term_refuse(t, "to_char() of a number cannot be translated");
     if (format == NULL || *format == '\0')
         return tv_term_refuse(t, "a date's format must be constant text");
     if (moment.form == TV_FORM_MICROS && t->sqlite && strstr(format, "%f") != NULL)

@@ -13,6 +13,8 @@ typedef struct {
     unsigned count;
 } TvList;
 
+typedef struct TvRecursion TvRecursion;
+
 typedef struct {
     const TvPlan *plan;
     const TvLayout *layout;
@@ -21,11 +23,12 @@ typedef struct {
     bool sqlite;      /* the plan's dialect */
     bool mysql;
     bool postgres;
-    bool **used;          /* for each of the plan's relations, the columns that it reads */
-    GHashTable *names;    /* every field name that is taken */
-    GHashTable *named;    /* an owner to its field's name */
-    GHashTable *compiled; /* an uncorrelated select to its TvFlow */
-    const char *locale;   /* of the collation that the pipeline needs, or NULL */
+    bool **used;                  /* for each of the plan's relations, the columns that it reads */
+    GHashTable *names;            /* every field name that is taken */
+    GHashTable *named;            /* an owner to its field's name */
+    GHashTable *compiled;         /* an uncorrelated select to its TvFlow */
+    const char *locale;           /* of the collation that the pipeline needs, or NULL */
+    const TvRecursion *recursion; /* whose step is being translated, or NULL */
     unsigned variables;
     TvPosition at; /* of what is being translated */
     GError *refusal;

@@ -199,3 +199,42 @@ TvTerm tv_pattern_test(TvTranslator *t, TvFunction function, TvTerm *args, size_
                             TV_TERMS(args[0], tv_term_constant(t, tv_text(regex.source)),
                                      tv_term_constant(t, tv_text(regex.options))));
 }
+
+/* PostgreSQL takes the longest match and PCRE the first, which can differ only with alternatives,
+ * optional parts or lazy repeats. Empty matches are stepped over differently too. */
+TvTerm tv_pattern_rewrite(TvTranslator *t, const TvExpr *call, TvTerm text, const TvTerm *args)
+{
+    TvRegex regex = portable_regex(t, TV_FN_REGEXP, (TvTerm[]){text, args[1]}, 2);
+    bool replaces = call->function == TV_FN_REGEXP_REPLACE;
+    const char *replacement = replaces ? tv_term_text(t, args[2]) : "";
+    const char *flags = replaces && call->arg_count > 3 ? tv_term_text(t, args[3])
+                        : t->mysql                      ? "g"
+                                                        : "";
+    if (tv_stopped(t) || replacement == NULL || strpbrk(replacement, "\\$") != NULL ||
+        flags == NULL || (*flags != '\0' && strcmp(flags, "g") != 0) ||
+        (!replaces && !t->postgres) || g_regex_match_simple("[|?]|\\)[*{]", regex.source, 0, 0) ||
+        g_regex_match_simple(regex.source, "", 0, 0))
+        return tv_refuse_call(t, call);
+    TvTerm found =
+        tv_apply_guarded(t, TV_FORM_OPAQUE, "{$regexFindAll: {input: %1, regex: %2, options: %3}}",
+                         TV_TERMS(text, tv_term_constant(t, tv_text(regex.source)),
+                                  tv_term_constant(t, tv_text(regex.options))));
+    if (!replaces) {
+        found.nullable = true;
+        return tv_apply(
+            t, TV_FORM_TEXT,
+            call->function == TV_FN_SUBSTRING
+                ? "{$let: {vars: {one: {$first: %1}}, in: {$ifNull: [{$first: '$$one.captures'}, "
+                  "'$$one.match', null]}}}"
+                : "{$let: {vars: {one: {$first: %1}}, in: {$ifNull: ['$$one.match', null]}}}",
+            &found, 1);
+    }
+    found.mql = tv_mql(t, *flags != '\0' ? "{$reverseArray: @1}" : "{$slice: [@1, 1]}", found.mql);
+    return tv_apply(
+        t, TV_FORM_TEXT,
+        "{$reduce: {input: %2, initialValue: %1, in: {$concat: [{$substrCP: ['$$value', 0, "
+        "'$$this.idx']},"
+        " %3, {$substrCP: ['$$value', {$add: ['$$this.idx', {$strLenCP: '$$this.match'}]},"
+        " {$strLenCP: '$$value'}]}]}}}",
+        TV_TERMS(text, found, args[2]));
+}

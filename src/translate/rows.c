@@ -35,8 +35,11 @@ static int compare_texts(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static TvValue sort_pieces(TvValue text, const char *separator, TvArena *arena)
+static TvValue sort_pieces(TvValue text, const char *separator, bool is_array, TvArena *arena)
 {
+    /* An array's brackets belong to none of its elements. */
+    if (is_array && text.length >= 2)
+        text = tv_bytes(TV_TEXT, text.bytes + 1, text.length - 2);
     g_auto(GStrv) pieces = g_strsplit(tv_value_copy(text, arena).bytes, separator, -1);
     qsort(pieces, g_strv_length(pieces), sizeof *pieces, compare_texts);
     g_autofree char *sorted = g_strjoinv(separator, pieces);
@@ -65,7 +68,8 @@ static TvValue normal_value(TvValue value, const TvResultField *field, bool has_
     TvInterval span;
     bool zoned = false;
     int64_t micros = 0;
-    if (value.kind == TV_JSON)
+    bool is_json = value.kind == TV_JSON;
+    if (is_json)
         value = plain_json(value, arena);
     if (value.kind == TV_TIME || value.kind == TV_INTERVAL)
         value.kind = TV_TEXT;
@@ -78,7 +82,7 @@ static TvValue normal_value(TvValue value, const TvResultField *field, bool has_
     if (value.kind == TV_TEXT && field->representative)
         value = fold(value, arena);
     if (value.kind == TV_TEXT && field->separator != NULL && *field->separator != '\0')
-        value = sort_pieces(value, field->separator, arena);
+        value = sort_pieces(value, field->separator, is_json, arena);
     if (value.kind == TV_DECIMAL && field->inexact)
         return tv_float(g_ascii_strtod(tv_value_copy(value, arena).bytes, NULL));
     return value;

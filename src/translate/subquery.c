@@ -197,8 +197,21 @@ static TvTerm scalar_value(TvFlow *flow, const TvSelect *select)
     return value;
 }
 
+/* Whether the flow outside binds all that `expr` reads, and so can compute it once for all our
+ * rows. */
+static bool belongs_outside(const TvFlow *flow, const TvExpr *expr)
+{
+    g_autoptr(GPtrArray) read = tv_expr_relations(expr);
+    for (unsigned i = 0; flow->frame != NULL && i < read->len; i++)
+        if (tv_flow_binding(flow->frame->outer, read->pdata[i]) == NULL)
+            return false;
+    return flow->frame != NULL && read->len > 0;
+}
+
 TvTerm tv_subquery_value(TvFlow *flow, const TvExpr *expr)
 {
+    if (belongs_outside(flow, expr))
+        return tv_frame_pass(flow->frame, tv_term(flow->frame->outer, expr));
     TvTerm value = scalar_value(flow, expr->select);
     if (flow->t->sqlite && value.spelling == NULL) {
         value.collation = NULL;

@@ -155,6 +155,8 @@ typedef struct {
 /* For LIKE, ILIKE, GLOB and REGEXP. The first of `args` becomes text. */
 TvRegex tv_pattern_regex(TvTranslator *t, TvFunction function, TvTerm *args, size_t count);
 TvTerm tv_pattern_test(TvTranslator *t, TvFunction function, TvTerm *args, size_t count);
+/* REGEXP_REPLACE, REGEXP_SUBSTR, and SUBSTRING by a pattern. */
+TvTerm tv_pattern_rewrite(TvTranslator *t, const TvExpr *call, TvTerm text, const TvTerm *args);
 /* Matches what equals a constant under the collation of `text`, where that can be said. */
 TvRegex tv_equality_regex(TvTranslator *t, TvTerm text, TvTerm constant);
 

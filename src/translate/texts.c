@@ -62,8 +62,7 @@ static TvTerm substring(TvTranslator *t, TvTerm text, const TvTerm *args, unsign
     TvTerm length = count > 2 ? count_of(t, args[2]) : tv_term_constant(t, tv_integer(1 << 30));
     int64_t first = 0;
     int64_t size = 0;
-    if (t->postgres && args[1].form == TV_FORM_TEXT)
-        return tv_term_refuse(t, "substring() by a pattern cannot be translated exactly");
+
     if (tv_term_integer(start, &first) && first > 0 && tv_term_integer(length, &size) && size >= 0)
         return tv_apply_guarded(t, TV_FORM_TEXT, "{$substrCP: [%1, %2, %3]}",
                                 TV_TERMS(text, tv_term_constant(t, tv_integer(first - 1)), length));
@@ -268,7 +267,21 @@ static TvTerm call_on_text(TvTranslator *t, const TvExpr *call, TvTerm text, con
     case TV_FN_LTRIM:
     case TV_FN_RTRIM:
         return trim(t, call, text, args);
+    case TV_FN_REGEXP_REPLACE:
+    case TV_FN_REGEXP_SUBSTR:
+        return tv_pattern_rewrite(t, call, text, args);
+    case TV_FN_TRANSLATE:
+        return tv_apply_guarded(
+            t, TV_FORM_TEXT,
+            "{$reduce: {input: {$range: [0, {$strLenCP: %1}]}, initialValue: '', in: {$let: {vars:"
+            " {at: {$indexOfCP: [%2, {$substrCP: [%1, '$$this', 1]}]}}, in: {$concat: ['$$value',"
+            " {$cond: [{$lt: ['$$at', 0]}, {$substrCP: [%1, '$$this', 1]}, {$substrCP: [%3, "
+            "'$$at', 1]}]}]}}}}}",
+            TV_TERMS(text, tv_to_text(t, args[1]), tv_to_text(t, args[2])));
     case TV_FN_SUBSTRING:
+        if (t->postgres && args[1].form == TV_FORM_TEXT)
+            return call->arg_count == 2 ? tv_pattern_rewrite(t, call, text, args)
+                                        : tv_refuse_call(t, call);
         return substring(t, text, args, call->arg_count);
     case TV_FN_LEFT:
     case TV_FN_RIGHT:

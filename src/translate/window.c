@@ -2,6 +2,8 @@
  * numbered, and those numbers then stand for the order. */
 #include "translate/flow.h"
 
+#include "sql/interval.h"
+
 static const char whole_partition[] = "[\"unbounded\", \"unbounded\"]";
 static const char up_to_here[] = "[\"unbounded\", 0]";
 
@@ -180,7 +182,14 @@ static const char *bound(TvFlow *flow, TvFrameBound end)
 {
     if (end.kind == TV_BOUND_UNBOUNDED || end.kind == TV_BOUND_CURRENT)
         return end.kind == TV_BOUND_CURRENT ? "0" : "\"unbounded\"";
-    int64_t count = constant_count(flow, end.offset);
+    TvTerm offset = tv_term(flow, end.offset);
+    int64_t count = 0;
+    TvInterval span = {0};
+    if (offset.form == TV_FORM_SPAN && offset.constant != NULL &&
+        tv_interval_read(offset.constant->bytes, offset.constant->length, &span))
+        count = span.days * TV_MICROS_A_DAY + span.micros;
+    else
+        count = constant_count(flow, end.offset);
     return tv_mql_integer(flow->t, end.kind == TV_BOUND_PRECEDING ? -count : count);
 }
 
@@ -194,10 +203,11 @@ static const char *by_range(Ordering *ordering)
         return by(t, ordering->dense_rank);
     }
     const TvOrderKey *key = ordering->order.count == 1 ? ordering->order.at[0] : NULL;
-    if (key == NULL || key->term.nullable || !tv_form_is_number(key->term.form))
+    bool by_time = key != NULL && t->postgres && tv_form_is_moment(key->term.form);
+    if (key == NULL || key->term.nullable || !(by_time || tv_form_is_number(key->term.form)))
         return tv_refuse(t,
-                         "RANGE with an offset needs to be ordered by a number that is never NULL");
-    TvTerm along = tv_to_number(t, key->term);
+                         "RANGE with an offset needs to be ordered by a value that is never NULL");
+    TvTerm along = (by_time ? tv_to_micros : tv_to_number)(t, key->term);
     if (key->descending)
         along = tv_apply(t, along.form, "{$subtract: [0, %1]}", &along, 1);
     tv_flow_hold(ordering->flow, &along, 1);

@@ -18,3 +18,18 @@ SELECT v.label, COUNT(i.invoice_id) FROM (VALUES ('low', 0, 5), ('high', 5, 99.5
 SELECT SUM(total), COUNT(*), MAX(billing_city), GREATEST(MIN(total), 1) FROM invoice WHERE invoice_date >= DATE '2030-01-01' - INTERVAL '1 year';
 SELECT genre_id, SUM(bytes) / COUNT(*), COUNT(*) * 100.0 / SUM(COUNT(*)) OVER (), SUM(COUNT(*)) OVER () / 8 FROM track GROUP BY genre_id;
 SELECT first_name, last_name FROM customer WHERE (country, city) IN (SELECT country, city FROM employee) OR state IS DISTINCT FROM 'SP';
+SELECT billing_country, billing_city, SUM(total) FROM invoice GROUP BY ROLLUP (billing_country, billing_city);
+SELECT a.name, ARRAY_AGG(al.title ORDER BY al.title) FROM artist a JOIN album al USING (artist_id) GROUP BY a.name;
+WITH RECURSIVE org AS (SELECT employee_id, first_name::text AS path, 1 AS depth FROM employee WHERE reports_to IS NULL UNION ALL SELECT e.employee_id, org.path || ' > ' || e.first_name, depth + 1 FROM employee e JOIN org ON e.reports_to = org.employee_id) SELECT path, depth FROM org;
+SELECT billing_country, SUM(total) || ' USD', ROUND(SUM(total) / COUNT(DISTINCT customer_id), 2), CEIL(AVG(total)), SUM(total)::int FROM invoice GROUP BY 1 ORDER BY 2 DESC NULLS LAST FETCH FIRST 10 ROWS ONLY;
+SELECT DATE_PART('dow', invoice_date) AS dow, TO_CHAR(invoice_date, 'Day'), COUNT(*) FROM invoice GROUP BY 1, 2 ORDER BY 1;
+SELECT c.email, SUM(i.total), FIRST_VALUE(c.email) OVER (PARTITION BY c.country ORDER BY SUM(i.total) DESC, c.email) FROM customer c JOIN invoice i USING (customer_id) GROUP BY c.customer_id;
+SELECT REGEXP_REPLACE(phone, '[^0-9]', '', 'g'), SUBSTRING(email FROM '@(.*)$'), TRANSLATE(phone, '()', '[]') FROM customer;
+SELECT invoice_id, total, SUM(total) OVER (ORDER BY invoice_date RANGE BETWEEN INTERVAL '7 days' PRECEDING AND CURRENT ROW) FROM invoice;
+SELECT customer_id, AVG(gap) FROM (SELECT customer_id, invoice_date - LAG(invoice_date) OVER (PARTITION BY customer_id ORDER BY invoice_date) AS gap FROM invoice) g GROUP BY 1 HAVING MAX(gap) > INTERVAL '500 days';
+SELECT COUNT(*) FROM invoice WHERE invoice_date > CURRENT_DATE - INTERVAL '3 years' AND invoice_date::date <> '2024-05-05' AND billing_country = ANY (ARRAY['USA', 'Canada']);
+SELECT m.name, COUNT(*), ROUND(100.0 * COUNT(*) / (SELECT COUNT(*) FROM track), 2) AS pct FROM track t JOIN media_type m USING (media_type_id) GROUP BY m.name ORDER BY pct DESC;
+SELECT COALESCE(c.country, e.country), COUNT(DISTINCT c.customer_id), COUNT(DISTINCT e.employee_id) FROM customer c FULL OUTER JOIN employee e ON c.country = e.country GROUP BY 1;
+WITH cohort AS (SELECT customer_id, DATE_TRUNC('year', MIN(invoice_date))::date AS since FROM invoice GROUP BY 1) SELECT since, EXTRACT(YEAR FROM i.invoice_date) - EXTRACT(YEAR FROM since) AS offset_years, COUNT(DISTINCT i.customer_id) FROM invoice i JOIN cohort USING (customer_id) GROUP BY 1, 2;
+SELECT i.invoice_id, CASE WHEN NOT EXISTS ((SELECT track_id FROM track WHERE album_id = (SELECT t.album_id FROM invoice_line l JOIN track t USING (track_id) WHERE l.invoice_id = i.invoice_id ORDER BY l.invoice_line_id LIMIT 1)) EXCEPT (SELECT track_id FROM invoice_line WHERE invoice_id = i.invoice_id)) THEN 'album' ELSE 'tracks' END FROM invoice i WHERE i.invoice_id < 30;
+SELECT name, unit_price * 1.1, ROUND(milliseconds / 60000.0, 1) || ' min', NULLIF(composer, ''), POWER(album_id, 2), MOD(bytes, 10), TRIM(BOTH 'A' FROM name), TO_DATE('2021-03-04', 'YYYY-MM-DD') FROM track WHERE track_id BETWEEN 1 AND 50;

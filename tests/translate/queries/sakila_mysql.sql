@@ -16,3 +16,17 @@ SELECT title FROM film WHERE FIND_IN_SET('Trailers', special_features) > 0 AND d
 SELECT customer_id, SUM(amount) AS paid, RANK() OVER (ORDER BY SUM(amount) DESC) FROM payment GROUP BY customer_id HAVING paid > (SELECT AVG(amount) * 40 FROM payment);
 SELECT MIN(title), MAX(rating), IFNULL(MAX(original_language_id), 'none'), COUNT(DISTINCT special_features) FROM film;
 SELECT a.address, ci.city, a.address2 <=> NULL FROM address a RIGHT JOIN city ci ON ci.city_id = a.city_id WHERE ci.city LIKE 'b%';
+SELECT CONCAT(c.last_name, ', ', c.first_name) AS customer, a.phone, f.title FROM rental r INNER JOIN customer c ON r.customer_id = c.customer_id INNER JOIN address a ON c.address_id = a.address_id INNER JOIN inventory i ON r.inventory_id = i.inventory_id INNER JOIN film f ON i.film_id = f.film_id WHERE r.return_date IS NULL AND r.rental_date + INTERVAL f.rental_duration DAY < CURRENT_DATE() ORDER BY title LIMIT 5;
+SELECT CONCAT(UCASE(LEFT(first_name, 1)), LCASE(SUBSTRING(first_name, 2))) AS name, IF(active, 'active', '') FROM customer ORDER BY 1 LIMIT 20;
+SELECT s.store_id, CONCAT('$', FORMAT(SUM(p.amount), 2)) AS revenue FROM store s JOIN staff st ON st.store_id = s.store_id JOIN payment p ON p.staff_id = st.staff_id GROUP BY s.store_id;
+SELECT c.name, AVG(f.length) FROM film f JOIN film_category fc USING (film_id) JOIN category c USING (category_id) GROUP BY c.name HAVING AVG(f.length) > (SELECT AVG(length) FROM film) ORDER BY AVG(f.length) DESC;
+SELECT HOUR(rental_date), MONTHNAME(rental_date), WEEKDAY(rental_date) IN (5, 6) AS weekend, COUNT(*) FROM rental GROUP BY 1, 2, 3;
+SELECT title, rating FROM film WHERE length > 180 ORDER BY FIELD(rating, 'R', 'PG', 'G'), title;
+SELECT COUNT(*) FROM rental WHERE DATE(rental_date) = '2005-07-05' AND TIME(rental_date) BETWEEN '22:00:00' AND '23:30:00';
+SELECT rating, ROUND(STDDEV(length), 2), STD(rental_rate), ROUND(AVG(replacement_cost - rental_rate), 2) FROM film GROUP BY rating;
+SELECT customer_id, COUNT(*) FROM rental GROUP BY customer_id HAVING COUNT(*) >= ALL (SELECT COUNT(*) FROM rental GROUP BY customer_id);
+SELECT first_name, last_name FROM customer WHERE (first_name, last_name) IN (SELECT first_name, last_name FROM actor) UNION SELECT first_name, last_name FROM staff;
+SELECT YEARWEEK(payment_date) AS wk, SUM(amount), AVG(SUM(amount)) OVER (ORDER BY YEARWEEK(payment_date) ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM payment GROUP BY YEARWEEK(payment_date);
+SELECT f.title, COUNT(i.inventory_id) AS copies, (SELECT COUNT(*) FROM rental r JOIN inventory i2 USING (inventory_id) WHERE i2.film_id = f.film_id) AS rentals FROM film f LEFT JOIN inventory i USING (film_id) WHERE f.title < 'B' GROUP BY f.film_id;
+SELECT rental_id, STR_TO_DATE('14,06,2005', '%d,%m,%Y'), DATE_SUB(rental_date, INTERVAL 2 WEEK), QUARTER(rental_date), UNIX_TIMESTAMP(rental_date), COALESCE(return_date, 'out') FROM rental WHERE customer_id = 75;
+SELECT co.country, COUNT(*) AS n, CASE WHEN COUNT(*) > 30 THEN 'Large' WHEN COUNT(*) > 10 THEN 'medium' ELSE 'Small' END AS size FROM customer JOIN address USING (address_id) JOIN city USING (city_id) JOIN country co USING (country_id) GROUP BY co.country ORDER BY size, n DESC;

@@ -24,7 +24,8 @@ def shop(tmp_path):
         connection.executescript((folder / "schema.sql").read_text())
         for path in folder.glob("*.csv"):
             header, *rows = csv.reader(path.read_text().splitlines())
-            connection.executemany(f"INSERT INTO {path.stem} VALUES ({','.join('?' * len(header))})",
+            marks = ", ".join("?" * len(header))
+            connection.executemany(f"INSERT INTO {path.stem} VALUES ({marks})",
                                    [[cell or None for cell in row] for row in rows])
         connection.commit()
 

@@ -1,5 +1,6 @@
 # Meson does the building. Each target first installs the packages that it lacks.
 
+PREFIX ?= /usr/local
 PYTEST = /usr/bin/python3 -m pytest -q -n auto $(PYTEST_ARGS)
 FUZZ_SECONDS = 10
 STRICT = $(if $(CI),-Dwerror=true)
@@ -8,6 +9,7 @@ SANITIZE = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=0 -Dde
 	-Dc_args='-g1 -fno-sanitize-recover=all'
 
 .PHONY: all demo test test-sanitized test-bare lint bench fuzz clean
+.PHONY: install uninstall deb test-installed
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -15,6 +17,15 @@ all: build/build.ninja
 
 demo: all needs-demo
 	@scripts/demo
+
+install: all
+	@packaging/install add build "$(PREFIX)" "$(DESTDIR)"
+
+uninstall: build/build.ninja
+	@packaging/install remove build "$(PREFIX)" "$(DESTDIR)"
+
+deb: needs-build needs-deb
+	@packaging/build-deb
 
 test: build/build.ninja needs-test
 	@scripts/install-tool mongodb
@@ -29,6 +40,9 @@ test-sanitized: build/sanitized/build.ninja needs-test
 test-bare: build/bare/build.ninja needs-test
 	@ninja -C build/bare
 	TRANSVASE_BUILD=build/bare $(PYTEST) --junitxml=build/bare/results.xml tests/bare_build.py
+
+test-installed: needs-build needs-deb needs-test
+	$(PYTEST) -n 0 --junitxml=build/installed.xml tests/packaging/installed.py
 
 lint: all needs-lint
 	scripts/lint

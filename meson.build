@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'optimization=2', 'debug=true'],
+  default_options: ['c_std=c11', 'warning_level=2', 'optimization=2', 'debug=true', 'libdir=lib'],
 )
 
 cc = meson.get_compiler('c')
@@ -56,7 +56,7 @@ engine_dependency = declare_dependency(
   dependencies: libraries,
 )
 
-executable(
+program = executable(
   'transvase',
   'src/cli/main.c',
   'src/cli/mongoc_start.c',
@@ -82,4 +82,5 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-ltransvase'],
 )
 
+subdir('packaging')
 subdir('tests')

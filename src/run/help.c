@@ -9,12 +9,19 @@ static const TvCommand program = {
     .subcommands = tv_commands,
 };
 
+static const char *const statuses[] = {
+    "done",
+    "it found a difference, a counterexample or a failed proof",
+    "the call, the project file or the data is wrong; nothing changed",
+    "a source, a target or the machine failed; a rerun may work",
+};
+
 static void append_entry(GString *out, const char *name, const char *meaning)
 {
     g_string_append_printf(out, "  %-21s %s\n", name, meaning);
 }
 
-static void append_option(GString *out, json_t *list, const TvOption *option)
+static void append_option(GString *out, json_t *list, const TvOption *option, const char *group)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     if (option->letter != 0)
@@ -23,7 +30,10 @@ static void append_option(GString *out, json_t *list, const TvOption *option)
     if (option->value != NULL)
         g_string_append_printf(name, " %s", option->value);
     append_entry(out, name->str, option->help);
-    json_array_append_new(list, json_pack("{ssss?ss}", "name", option->name, "value", option->value,
+    char letter[] = {option->letter, '\0'};
+    json_array_append_new(list, json_pack("{ss ss? ss? sb ss ss}", "name", option->name, "letter",
+                                          option->letter != 0 ? letter : NULL, "value",
+                                          option->value, "repeats", option->repeats, "group", group,
                                           "help", option->help));
 }
 
@@ -31,16 +41,19 @@ static json_t *append_options(GString *out, const char *path)
 {
     json_t *list = json_array();
     g_autoptr(GPtrArray) own = tv_command_options(path);
+    const char *group = "own";
     for (unsigned i = 0; i < own->len; i++) {
-        if (own->pdata[i] == tv_source_options)
+        if (own->pdata[i] == tv_source_options) {
             g_string_append(out, "\nOptions for sources:\n");
-        else if (i == 0)
+            group = "sources";
+        } else if (i == 0) {
             g_string_append(out, "\nOptions:\n");
-        append_option(out, list, own->pdata[i]);
+        }
+        append_option(out, list, own->pdata[i], group);
     }
     g_string_append(out, "\nOptions of every command:\n");
     for (const TvOption *option = tv_common_options; option->name != NULL; option++)
-        append_option(out, list, option);
+        append_option(out, list, option, "common");
     return list;
 }
 
@@ -55,16 +68,26 @@ static json_t *append_commands(GString *out, const TvCommand *const *commands)
     return summaries;
 }
 
-static void append_overview(GString *out)
+static json_t *append_topics(GString *out)
 {
+    json_t *summaries = json_object();
     g_string_append(out, "\nMore help, with \"transvase help TOPIC\":\n");
-    for (const TvTopic *topic = tv_topics; topic->name != NULL; topic++)
+    for (const TvTopic *topic = tv_topics; topic->name != NULL; topic++) {
         append_entry(out, topic->name, topic->summary);
-    g_string_append(out, "\nExit status:\n"
-                         "  0  done\n"
-                         "  1  it found a difference, a counterexample or a failed proof\n"
-                         "  2  the call, the project file or the data is wrong; nothing changed\n"
-                         "  3  a source, a target or the machine failed; a rerun may work\n");
+        json_object_set_new(summaries, topic->name, json_string(topic->summary));
+    }
+    return summaries;
+}
+
+static json_t *append_statuses(GString *out)
+{
+    json_t *meanings = json_array();
+    g_string_append(out, "\nExit status:\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
+        g_string_append_printf(out, "  %zu  %s\n", i, statuses[i]);
+        json_array_append_new(meanings, json_string(statuses[i]));
+    }
+    return meanings;
 }
 
 static void append_example(GString *out, const char *example)
@@ -91,11 +114,15 @@ TvReport *tv_help_report(const TvCommand *command, const char *path)
     TvReport *report = tv_report_new();
     tv_report_set(report, "usage", json_string(usage));
     tv_report_set(report, "summary", json_string(command->summary));
+    tv_report_set(report, "description",
+                  command->description ? json_string(command->description) : json_null());
     tv_report_set(report, "commands", append_commands(out, command->subcommands));
     tv_report_set(report, "options", append_options(out, path));
     tv_report_set(report, "example", json_string(command->example));
-    if (command == &program)
-        append_overview(out);
+    if (command == &program) {
+        tv_report_set(report, "topics", append_topics(out));
+        tv_report_set(report, "statuses", append_statuses(out));
+    }
     append_example(out, command->example);
     tv_report_raw(report, out->str);
     return report;

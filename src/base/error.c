@@ -52,6 +52,16 @@ static void replace_message(GError *error, char *message)
     error->message = message;
 }
 
+bool tv_error_reword(GError **error, const char *old, const char *replacement)
+{
+    if (error == NULL || *error == NULL)
+        return false;
+    GString *message = g_string_new((*error)->message);
+    g_string_replace(message, old, replacement, 0);
+    replace_message(*error, g_string_free(message, FALSE));
+    return false;
+}
+
 bool tv_error_locate(GError **error, TvPosition at)
 {
     if (error == NULL || *error == NULL || at.file == NULL || strstr((*error)->message, PLACE_MARK))

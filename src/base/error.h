@@ -35,6 +35,8 @@ bool tv_fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool tv_error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool tv_error_locate(GError **error, TvPosition at);
 bool tv_error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* For a caller whose users know a thing by another name. */
+bool tv_error_reword(GError **error, const char *old, const char *replacement);
 /* Hints at the closest of `names` to `wrong`, or lists them where none is close. */
 bool tv_error_suggest(GError **error, const char *wrong, const char *const *names, size_t count);
 /* Finds `text` in `choices`, which ends with NULL, or fails, saying that `subject` cannot be it. */

@@ -45,13 +45,7 @@ static TvTable *copy_shape(const TvTable *shape, const char *name)
 /* Users know nothing of the staging table. */
 static bool blame_table(const TvTableWriter *writer, GError **error)
 {
-    if (error == NULL || *error == NULL)
-        return false;
-    GString *message = g_string_new((*error)->message);
-    g_string_replace(message, writer->staging, writer->table, 0);
-    g_free((*error)->message);
-    (*error)->message = g_string_free(message, FALSE);
-    return false;
+    return tv_error_reword(error, writer->staging, writer->table);
 }
 
 static bool connect_lane(TvTableWriter *writer, Lane *lane, GError **error)

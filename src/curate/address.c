@@ -2,6 +2,7 @@
 
 #include "connect/retype.h"
 #include "curate/overlay.h"
+#include "curate/row_finder.h"
 #include "curate/spelling.h"
 #include "model/value_text.h"
 #include "sql/formula.h"
@@ -23,7 +24,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Key, key_clear)
 TvTable *tv_address_table(const TvCorrections *corrections, const char *name, GError **error)
 {
     TvTable *table = tv_catalog_find_table(corrections->journal->catalog, name, error);
-    if (table == NULL || (table->source != NULL && !table->is_view))
+    if (table == NULL || !tv_table_check_readable(table, error))
+        return NULL;
+    if (table->source != NULL && !table->is_view)
         return table;
     tv_fail(error, TV_ERROR_INPUT, "\"%s\" is computed from other tables", table->name);
     tv_error_hint(error, "correct the table that its rows come from");
@@ -75,8 +78,6 @@ static Key split_key(const TvTable *table, const char *text)
 static TvColumns find_default_key(const TvCorrections *corrections, const TvTable *table)
 {
     int id = tv_table_find_column(table, "id", NULL);
-    if (table->key.count > 0)
-        return tv_columns_copy(table->key.at, table->key.count);
     if (id >= 0)
         return tv_columns_copy(&(unsigned){(unsigned)id}, 1);
     unsigned match = 0;
@@ -87,6 +88,8 @@ static TvColumns find_default_key(const TvCorrections *corrections, const TvTabl
 uint32_t tv_address_logged_table(TvCorrections *corrections, TvTable *table, const char *key,
                                  GError **error)
 {
+    if (table->key.count > 0)
+        return tv_journal_table_by(corrections->journal, table, table->key);
     uint32_t known = tv_journal_find_table(corrections->journal, table);
     if (known != 0 || !tv_corrections_bind_matches(corrections, error))
         return known;
@@ -99,13 +102,7 @@ uint32_t tv_address_logged_table(TvCorrections *corrections, TvTable *table, con
                       table->columns[0].name, table->name, table->columns[0].name);
         return 0;
     }
-    g_autofree TvValue *names = g_new(TvValue, columns.count);
-    for (unsigned i = 0; i < columns.count; i++)
-        names[i] = tv_text(table->columns[columns.at[i]].name);
-    g_auto(TvBuffer) spelled = {0};
-    tv_spell_key(&spelled, names, columns.count);
-    return tv_journal_table(corrections->journal, tv_text(table->source->name),
-                            tv_text(table->name), tv_bytes(TV_TEXT, spelled.data, spelled.length));
+    return tv_journal_table_by(corrections->journal, table, columns);
 }
 
 static bool read_bare_key(Key *key, const TvLoggedTable *logged, const char *text, GError **error)
@@ -138,8 +135,8 @@ static bool arrange(const Key *key, const TvTable *table, TvColumns columns, TvA
             given++;
         if (given == key->columns.count)
             return false;
-        values[i] = tv_text(key->texts->pdata[given]);
-        tv_value_retype(&values[i], table->columns[columns.at[i]].type.kind, arena);
+        values[i] = tv_column_adopt(&table->columns[columns.at[i]],
+                                    tv_text(key->texts->pdata[given]), arena);
     }
     return columns.count == key->columns.count;
 }
@@ -156,17 +153,15 @@ uint32_t tv_address_row(TvCorrections *corrections, TvTable *table, const char *
         return 0;
     g_autofree TvValue *values = g_new(TvValue, MAX(key.columns.count, logged->key.count));
     g_auto(TvArena) arena = {0};
-    g_auto(TvBuffer) spelled = {0};
-    if (arrange(&key, table, logged->key, &arena, values)) {
-        tv_spell_key(&spelled, values, key.columns.count);
-        return tv_journal_row(corrections->journal, number,
-                              tv_bytes(TV_BINARY, spelled.data, spelled.length));
-    }
+    if (arrange(&key, table, logged->key, &arena, values))
+        return tv_journal_row_of(corrections->journal, number, values);
     if (!may_search) {
         g_autofree char *names = tv_table_column_names(table, logged->key);
         tv_fail(error, TV_ERROR_INPUT, "rows of \"%s\" are named here by %s", table->name, names);
         return 0;
     }
+    if (!tv_table_settle_types(table, error))
+        return 0;
     arrange(&key, table, key.columns, &arena, values);
     return tv_address_search(corrections, number, key.columns, values, error);
 }
@@ -294,7 +289,7 @@ static bool convert(const TvTable *table, const TvColumn *column, TvType type, T
     TvValue cast = *value;
     if (type.kind == TV_BOOLEAN && value->kind == TV_TEXT)
         return tv_value_cast(&cast, type, arena, value, NULL);
-    if (!tv_value_retype(value, type.kind, arena))
+    if (tv_column_spoils(column, *value) || !tv_value_retype(value, type.kind, arena))
         return false;
     /* SQLite ignores a declared size, and a guessed one says nothing of new values. */
     if (column->declared_type == NULL || table->source->dialect == TV_DIALECT_SQLITE ||
@@ -348,6 +343,10 @@ bool tv_address_fit(TvJournal *journal, uint32_t cell, TvValue *value, GError **
     g_autofree char *name = tv_type_name((TvType){type.kind, true, type.precision, type.scale});
     tv_fail(error, TV_ERROR_INPUT, "%s does not fit the column \"%s\" of \"%s\", whose type is %s",
             shown, column->name, logged->name, name);
+    if (tv_column_spoils(column, given))
+        return tv_error_hint(
+            error, "to keep it as it is written, add \"types: {%s.%s: text}\" to its source",
+            logged->name, column->name);
     return tv_error_hint(error, "write %s%s", example_of(type.kind),
                          column->declared_type ? "" : ", or set another type under \"types\"");
 }

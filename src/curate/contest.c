@@ -1,6 +1,7 @@
 /* Trying transactions, best first, each all or nothing. */
 #include "connect/retype.h"
 #include "curate/resolver.h"
+#include "curate/row_finder.h"
 #include "curate/spelling.h"
 
 typedef struct {
@@ -54,11 +55,26 @@ static bool pin_row(Contest *contest, uint32_t operation, uint32_t cell)
     return true;
 }
 
-static bool fits(const Contest *contest, uint32_t cell, TvValue *value)
+static const TvColumn *column_of(const Contest *contest, uint32_t cell)
 {
     const TvJournal *journal = contest->resolver->journal;
     const TvTable *table = tv_table_of_cell(journal, cell)->table;
-    TvKind kind = table->columns[tv_column_of_cell(journal, cell)->position].type.kind;
+    return &table->columns[tv_column_of_cell(journal, cell)->position];
+}
+
+/* 123 is not the code 0123, to which it was corrected while its column was text. */
+static bool holds_already(const Contest *contest, uint32_t cell, const TvValue *value)
+{
+    TvValue held = value_of(contest, cell);
+    return tv_values_agree(&held, value) &&
+           (value->kind != TV_TEXT || held.kind == TV_TEXT ||
+            tv_logged_cell(contest->resolver->journal, cell)->column == 0 ||
+            !tv_column_spoils(column_of(contest, cell), *value));
+}
+
+static bool fits(const Contest *contest, uint32_t cell, TvValue *value)
+{
+    TvKind kind = column_of(contest, cell)->type.kind;
     return kind == TV_NULL || tv_value_retype(value, kind, &contest->resolver->outcome->arena);
 }
 
@@ -98,8 +114,7 @@ static bool try_operation(Contest *contest, uint32_t number)
         return false;
     uint32_t writer = contest->winners[target];
     uint32_t holder = writer != 0 ? writer : contest->pins[target];
-    TvValue held = value_of(contest, target);
-    bool agrees = tv_values_agree(&held, value);
+    bool agrees = holds_already(contest, target, value);
     if (holder != 0 && !agrees)
         return lose(contest, number, writer ? TV_REASON_TARGET_WRITTEN : TV_REASON_TARGET_PINNED,
                     holder);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "curate/look_up.h"
 #include "curate/overlay.h"
+#include "curate/rekey.h"
 #include "curate/rules.h"
 #include "curate/spelling.h"
 
@@ -122,6 +123,8 @@ bool tv_corrections_refresh(TvCorrections *corrections, GError **error)
     TvJournal *journal = corrections->journal;
     bool looks_wide = corrections->advises || tv_curation_spec_looks_wide(corrections->spec);
     if (looks_wide && !tv_corrections_bind_matches(corrections, error))
+        return false;
+    if (corrections->outcome == NULL && !tv_journal_rekey(journal, corrections->context, error))
         return false;
     /* The first pass only asks for the cells that the second needs. */
     match_rows(corrections);

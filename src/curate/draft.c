@@ -216,12 +216,22 @@ static TvValue redone_value(const TvDraft *draft, uint32_t number)
     return number >= draft->first ? copy->value : draft->corrections->outcome->fates[number].value;
 }
 
+/* A copy that the source has overtaken must not come back as a constant. */
+static bool has_lost_origin(const TvDraft *draft, uint32_t copy)
+{
+    TvReason reason =
+        copy < draft->first ? draft->corrections->outcome->fates[copy].reason : TV_REASON_NONE;
+    return reason == TV_REASON_ORIGIN_CHANGED || reason == TV_REASON_ORIGIN_GONE;
+}
+
 static void write_removal(TvDraft *draft, TvOperation removal)
 {
     TvJournal *journal = draft->corrections->journal;
     g_autoptr(GArray) freezes = g_array_new(FALSE, FALSE, sizeof(TvOperation));
     uint32_t *reader = head_of(draft->readers, tv_logged_cell(journal, removal.target)->row);
     for (; *reader != 0; *reader = g_array_index(draft->earlier, Earlier, *reader).reader) {
+        if (has_lost_origin(draft, *reader))
+            continue;
         const TvOperation *copy = tv_operation(journal, *reader);
         TvOperation freeze = {.kind = TV_OPERATION_FREEZE,
                               .subject = copy->id,

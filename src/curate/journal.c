@@ -81,7 +81,7 @@ static void bind_table(TvJournal *journal, TvLoggedTable *logged)
 {
     g_autofree char *path = g_strconcat(logged->source, ".", logged->name, NULL);
     TvTable *table = tv_catalog_find_table(journal->catalog, path, NULL);
-    if (table == NULL || table->source == NULL ||
+    if (table == NULL || table->source == NULL || table->fault != NULL ||
         !tv_names_alike(table->source->name, logged->source))
         return;
     logged->table = table;
@@ -133,6 +133,17 @@ uint32_t tv_journal_table(TvJournal *journal, TvValue source, TvValue name, TvVa
     if (*slot == 0)
         *slot = add_table(journal, source, name, key_names);
     return *slot;
+}
+
+uint32_t tv_journal_table_by(TvJournal *journal, const TvTable *table, TvColumns columns)
+{
+    g_autofree TvValue *names = g_new(TvValue, columns.count);
+    for (unsigned i = 0; i < columns.count; i++)
+        names[i] = tv_text(table->columns[columns.at[i]].name);
+    g_auto(TvBuffer) spelled = {0};
+    tv_spell_key(&spelled, names, columns.count);
+    return tv_journal_table(journal, tv_text(table->source->name), tv_text(table->name),
+                            tv_bytes(TV_TEXT, spelled.data, spelled.length));
 }
 
 static uint32_t add_column(TvJournal *journal, uint32_t table, TvValue name)

@@ -42,6 +42,9 @@ typedef struct {
     uint32_t user;
     uint32_t target;
     uint32_t origin;
+    /* As the log has them, where it names their rows by another key than today's; else 0. */
+    uint32_t logged_target;
+    uint32_t logged_origin;
     TvOperationKind kind;
     bool on_inserted_row; /* the source did not have the row */
     bool breaks_rules;    /* not logged: the project's rules refuse its value */
@@ -69,7 +72,7 @@ typedef enum {
     TV_ROW_PRESENT,
     TV_ROW_REPEATED, /* several rows have its key */
     TV_ROW_NO_TABLE,
-    TV_ROW_OTHER_KEY, /* the table's rows are now told apart by other columns */
+    TV_ROW_OTHER_KEY, /* it cannot be found under the columns that now tell the rows apart */
 } TvPresence;
 
 typedef struct {
@@ -111,6 +114,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvJournal, tv_journal_free)
 /* Each gives a thing's number, and adds it if it is new. Names are matched as the catalog does. */
 uint32_t tv_journal_user(TvJournal *journal, TvValue name);
 uint32_t tv_journal_table(TvJournal *journal, TvValue source, TvValue name, TvValue key_names);
+uint32_t tv_journal_table_by(TvJournal *journal, const TvTable *table, TvColumns columns);
 uint32_t tv_journal_column(TvJournal *journal, uint32_t table, TvValue name);
 uint32_t tv_journal_row(TvJournal *journal, uint32_t table, TvValue key);
 uint32_t tv_journal_cell(TvJournal *journal, uint32_t row, uint32_t column);

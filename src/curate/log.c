@@ -269,8 +269,10 @@ static void write_operation(const TvJournal *journal, const TvOperation *operati
         row[VALUE] = tv_spell_value(&operation->value, scratch, arena);
     if (!tv_operation_writes(operation))
         return;
-    write_cell(journal, operation->target, row + TARGET);
-    write_cell(journal, operation->origin, row + ORIGIN);
+    write_cell(journal, operation->logged_target ? operation->logged_target : operation->target,
+               row + TARGET);
+    write_cell(journal, operation->logged_origin ? operation->logged_origin : operation->origin,
+               row + ORIGIN);
 
     if (!operation->on_inserted_row)
         row[IMPORTED] = tv_spell_value(&operation->imported, scratch, arena);

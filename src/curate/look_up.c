@@ -210,7 +210,7 @@ static bool look_up_table(TvJournal *journal, uint32_t number, const GArray *row
                           TvContext *context, GError **error)
 {
     const TvTable *table = tv_logged_table(journal, number)->table;
-    if (table != NULL && tv_journal_find_table(journal, table) == number)
+    if (tv_logged_table(journal, number)->key.count > 0)
         return read_rows(journal, number, rows, context, error);
     for (guint i = 0; i < rows->len; i++)
         settle_row(journal, g_array_index(rows, uint32_t, i),

@@ -11,6 +11,7 @@ sources += files(
   'overlay.c',
   'rank.c',
   'redo.c',
+  'rekey.c',
   'resolve.c',
   'row_finder.c',
   'rules.c',

@@ -1,6 +1,5 @@
 #include "curate/overlay.h"
 
-#include "connect/retype.h"
 #include "curate/row_finder.h"
 #include "curate/spelling.h"
 
@@ -167,8 +166,8 @@ static bool add_cell(Scan *scan, uint32_t cell, GError **error)
         TvScanColumn read = g_array_index(scan->reads, TvScanColumn, slot);
         if ((int)read.column != position)
             continue;
-        TvValue value = tv_outcome_value(overlay->outcome, overlay->journal, cell);
-        tv_value_retype(&value, column->type.kind, &scan->arena);
+        TvValue value = tv_column_adopt(
+            column, tv_outcome_value(overlay->outcome, overlay->journal, cell), &scan->arena);
         if (read.compare_as != NULL && value.kind != TV_NULL && source->driver->join_key != NULL &&
             !source->driver->join_key(source, column, read.compare_as, &value, &scan->arena, error))
             return false;
@@ -355,7 +354,8 @@ bool tv_overlay_visit(const TvJournal *journal, const TvOutcome *outcome, uint32
         if (batch.rows == 0)
             return true;
         for (size_t i = 0; i < batch.rows; i++)
-            visit(data, tv_spell_row_key(tv_batch_row(&batch, i), ((Scan *)scan)->key, &scratch),
+            visit(data,
+                  tv_spell_row_key(shape, tv_batch_row(&batch, i), ((Scan *)scan)->key, &scratch),
                   tv_batch_row(&batch, i));
     }
     return false;

@@ -211,7 +211,8 @@ void tv_resolver_redo(TvResolver *resolver)
             obey(resolver, number);
         if (!tv_operation_writes(operation))
             continue;
-        hold_back_uncommitted(resolver, number);
+        if (tv_is_undecided(resolver, number))
+            hold_back_uncommitted(resolver, number);
         replace_seen(resolver, number, replacers);
         if (!tv_is_undecided(resolver, number))
             continue;

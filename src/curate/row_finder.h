@@ -24,8 +24,16 @@ typedef struct {
 /* `key` gives the slots of the table's key in `batch`. Returns how many it found. */
 size_t tv_row_finder_match(const TvRowFinder *finder, const TvBatch *batch, TvColumns key,
                            TvBuffer *scratch, TvFoundRow found[TV_BATCH_ROWS]);
-/* The spelled key of a scanned row, in `scratch`. */
-TvValue tv_spell_row_key(const TvValue *row, TvColumns key, TvBuffer *scratch);
+/* The key of a row of `table` as the log spells it, in `scratch`. `key` gives its slots in `row`,
+ * or only their count where they are the first. */
+TvValue tv_spell_row_key(const TvTable *table, const TvValue *row, TvColumns key,
+                         TvBuffer *scratch);
+/* `tv_journal_row`, from a value for each column of the key. */
+uint32_t tv_journal_row_of(TvJournal *journal, uint32_t table, const TvValue *key);
+/* A value that somebody typed or logged, in the type of its column where it has one. */
+TvValue tv_column_adopt(const TvColumn *column, TvValue value, TvArena *arena);
+/* Whether a type that was only guessed would take the zeros from a code such as 007. */
+bool tv_column_spoils(const TvColumn *column, TvValue value);
 
 /* The slot of a column's plain value among `reads` (TvScanColumn), which gains it if need be. */
 unsigned tv_reads_slot(GArray *reads, unsigned column);

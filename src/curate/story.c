@@ -18,7 +18,7 @@ const char *const tv_statuses[] = {"undecided", "applied", "redone",    "agreed"
 
 /* By TvReason. Where there is a cause, its author and id follow. */
 static const char *const reasons[] = {
-    [TV_REASON_TABLE_GONE] = "table gone: the project has no such table",
+    [TV_REASON_TABLE_GONE] = "table gone: the project has no such table, or cannot read it",
     [TV_REASON_KEY_CHANGED] = "key changed: other columns now tell the table's rows apart",
     [TV_REASON_ROW_GONE] = "row gone: the source has no row with this key",
     [TV_REASON_KEY_REPEATS] = "key repeats: the source has several rows with this key",

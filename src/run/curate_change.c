@@ -1,7 +1,7 @@
 /* transvase curate edit, copy, insert, remove, begin, commit and abort. */
-#include "connect/retype.h"
 #include "curate/address.h"
 #include "curate/overlay.h"
+#include "curate/row_finder.h"
 #include "curate/spelling.h"
 #include "run/curate.h"
 
@@ -176,17 +176,13 @@ static uint32_t name_row(TvDesk *desk, uint32_t table, const TvValue *values, GE
     g_autofree TvValue *key = g_new(TvValue, logged.key.count);
     for (unsigned i = 0; i < logged.key.count; i++) {
         const TvColumn *column = &logged.table->columns[logged.key.at[i]];
-        key[i] = values[logged.key.at[i]];
-        tv_value_retype(&key[i], column->type.kind, &desk->journal->arena);
+        key[i] = tv_column_adopt(column, values[logged.key.at[i]], &desk->journal->arena);
         if (key[i].kind == TV_NULL) {
             tv_fail(error, TV_ERROR_INPUT, "a new row needs its key: add %s=VALUE", column->name);
             return 0;
         }
     }
-    g_auto(TvBuffer) spelled = {0};
-    tv_spell_key(&spelled, key, logged.key.count);
-    uint32_t row =
-        tv_journal_row(desk->journal, table, tv_bytes(TV_BINARY, spelled.data, spelled.length));
+    uint32_t row = tv_journal_row_of(desk->journal, table, key);
     for (unsigned i = 0; i < logged.table->column_count; i++)
         tv_journal_cell_at(desk->journal, row, i);
     return row;

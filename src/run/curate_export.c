@@ -113,15 +113,30 @@ static bool write_files(const Export *export, GError **error)
     return true;
 }
 
-static bool write_table(const Export *export, const TvTable *table, GError **error)
+static TvTableWriter *open_table(const Export *export, const TvTable *table, GError **error)
 {
     TvTableTarget target = {export->place, table->name, export->mode};
     TvTable shape = *table;
     /* A key that nothing enforces may repeat, and every row must still be written. */
     shape.key.count = table->key_enforced ? table->key.count : 0;
     g_autoptr(GArray) no_keys = shape.unique_keys = g_array_new(FALSE, FALSE, sizeof(TvColumns));
-    g_autoptr(TvTableWriter) writer =
-        tv_table_writer_open(&target, &shape, export->session->context, error);
+    return tv_table_writer_open(&target, &shape, export->session->context, error);
+}
+
+/* A taken or impossible name is found before any table is written. */
+static bool rehearse(const Export *export, GError **error)
+{
+    for (unsigned i = 0; export->mode == TV_WRITE_CREATE && i < export->tables->len; i++) {
+        g_autoptr(TvTableWriter) writer = open_table(export, export->tables->pdata[i], error);
+        if (writer == NULL)
+            return false;
+    }
+    return true;
+}
+
+static bool write_table(const Export *export, const TvTable *table, GError **error)
+{
+    g_autoptr(TvTableWriter) writer = open_table(export, table, error);
     g_autoptr(TvScan) scan = writer != NULL ? start_reading(export, table, error) : NULL;
     uint64_t rows = 0;
     if (scan == NULL || !tv_table_writer_write(writer, scan, &rows, error) ||
@@ -142,11 +157,12 @@ static bool write_all(Export *export, GError **error)
         return tv_fail(error, TV_ERROR_INPUT, "%s can hold one table: name it, or a folder",
                        export->place->shown);
     for (unsigned i = 0; i < export->tables->len; i++)
-        if (!tv_table_settle_types(export->tables->pdata[i], error))
+        if (!tv_table_check_readable(export->tables->pdata[i], error) ||
+            !tv_table_settle_types(export->tables->pdata[i], error))
             return false;
     if (export->place->kind == TV_PLACE_FILES)
         return write_files(export, error);
-    if (!check_apart(export, export->place->text, error))
+    if (!check_apart(export, export->place->text, error) || !rehearse(export, error))
         return false;
     for (unsigned i = 0; i < export->tables->len; i++)
         if (!write_table(export, export->tables->pdata[i], error))
@@ -176,8 +192,10 @@ static TvReport *run(const TvCall *call, GError **error)
                      .grid = tv_report_table(report, "table", ">rows", NULL),
                      .counts = json_object()};
     tv_report_set(report, "tables", export.counts);
-    if (!choose_tables(&export, tv_call_argument(call, 0), error) || !write_all(&export, error))
+    if (!choose_tables(&export, tv_call_argument(call, 0), error) || !write_all(&export, error)) {
+        tv_error_reword(error, "set \"mode: replace\" or \"mode: append\"", "add --replace");
         return NULL;
+    }
     tv_report_text(report, "Exported to %s.", place->shown);
     report->is_summary = true;
     return g_steal_pointer(&report);

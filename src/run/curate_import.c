@@ -121,9 +121,10 @@ static bool read_row(Import *import, const TvValue *row, TvArena *arena, GError 
 static bool read_changes(Import *import, GError **error)
 {
     g_autoptr(TvSource) file = open_as_text(import, error);
-    TvScan *scan = file && check_fields(import, error)
-                       ? tv_table_scan(file->tables->pdata[0], NULL, error)
-                       : NULL;
+    if (file == NULL)
+        return tv_error_reword(error, "--encoding", "--file-encoding");
+    TvScan *scan =
+        check_fields(import, error) ? tv_table_scan(file->tables->pdata[0], NULL, error) : NULL;
     if (scan == NULL)
         return false;
     g_autoptr(TvStream) rows = tv_scan_to_stream(scan);
@@ -135,7 +136,7 @@ static bool read_changes(Import *import, GError **error)
             if (!read_row(import, tv_batch_row(&batch, i), &arena, error))
                 return false;
     }
-    return false;
+    return tv_error_reword(error, "--encoding", "--file-encoding");
 }
 
 static bool draft_change(TvDraft *draft, const Change *change, GError **error)

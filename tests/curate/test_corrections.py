@@ -65,6 +65,83 @@ def test_a_correction_follows_its_row_through_new_types_order_and_case(desk):
     assert desk("status")["stale"][0]["reason"].startswith("key repeats")
 
 
+def cells(desk, sql="SELECT * FROM t"):
+    return desk.transvase.json("sql", sql)["rows"]
+
+
+@pytest.mark.parametrize("key, typed, as_text", [
+    ("1.10", "1.1", "1.2.1"), ("2024-01-01 10:00:00", "2024-01-02 10:00:00", "soon"),
+    ("2024-01-01", "2024-01-02", "2024-01-03 10:00:00")])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_key_names_one_row_whatever_type_is_guessed(desk, key, typed, as_text, step):
+    files = [f"id,a\n{key},x\n{typed},x\n{last}" for last in ("", f"{as_text},x\n")][::step]
+    load(desk, files[0])
+    desk("edit", "s.t", key, "a", "new")
+    load(desk, files[1])
+    assert cells(desk, "SELECT a FROM t")[:2] == [["new"], ["x"]]
+
+
+def test_a_code_keeps_its_zeros(desk):
+    load(desk, "id,zip\n1,1234\n2,5678\n")
+    assert "types: {t.zip: text}" in desk.refuse("edit", "s.t", 1, "zip", "01234")
+    load(desk, "id,zip\n1,1234\n2,05678\n")
+    edit = desk.log("edit", "s.t", 1, "zip", "01234")
+    load(desk, "id,zip\n1,1234\n2,5678\n")
+    assert desk.statuses() == {edit: "applied"}
+    assert [row["zip"] for row in desk.migrate()["t"]] == ["01234", 5678]
+
+
+def test_corrections_follow_their_rows_to_a_key_that_is_declared_later(desk):
+    load(desk, "id,line,a\n1,1,x\n2,1,y\n3,1,z\n")
+    desk("edit", "s.t", 1, "a", "old")
+    desk("insert", "s.t", "id=4", "line=1", "a=k")
+    desk("copy", "s.t", 4, "a", from_="s.t", from_key=1)
+    desk("remove", "s.t", 3)
+    unkeyed = desk.log("insert", "s.t", "id=5")
+    load(desk, "id,line,a\n1,1,x\n2,1,y\n2,2,y\n3,1,z\n")
+    assert "declare columns" in desk.refuse("edit", "s.t", "id=2,line=2", "a", "second")
+    desk.sources = {"s": {"at": "s/", "keys": {"t": ["id", "line"]}}}
+    desk.configure()
+    desk("edit", "s.t", "id=2,line=2", "a", "second")
+    desk("edit", "s.t", "1,1", "a", "new")
+    assert cells(desk) == [[1, 1, "new"], [2, 1, "y"], [2, 2, "second"], [4, 1, "new"]]
+    assert desk.statuses()[unkeyed] == "stale"
+
+
+def test_people_may_name_the_rows_of_a_keyless_table_differently(desk):
+    load(desk, "n,m,a\n1,5,x\n2,6,y\n")
+    desk("edit", "s.t", "n=1", "a", "ana's")
+    loser = desk.log("edit", "s.t", "n=2", "a", "ana's", at="2024-01-01")
+    desk("edit", "s.t", "m=6", "a", "rui's", user="rui", log="rui.db")
+    assert [op["id"] for op in desk("merge", "rui.db")["lost"]] == [loser]
+    desk("merge", "corrections.db", log="rui.db")
+    assert cells(desk) == [[1, 5, "ana's"], [2, 6, "rui's"]]
+    assert desk.transvase.query("SELECT target_by FROM transvase_operations ORDER BY entry",
+                                "rui.db") == [("m",), ("n",), ("n",)]
+
+
+def test_a_file_that_cannot_be_read(desk):
+    desk("edit", "s.t", 1, "a", "new")
+    desk.transvase.write("s/other.csv", TABLE)
+    (desk.transvase.folder / "s/t.csv").write_bytes(b'\xff\xfe\x00\x01"')
+    for command in ["remove", "s.t", 1], ["why", "s.t", 1], ["export", "s", "out/"]:
+        assert "UTF-16" in desk.refuse(*command)
+    assert "--file-encoding" in desk.refuse("import", "s/t.csv")
+    assert "cannot read it" in desk("status")["stale"][0]["reason"]
+
+
+def test_a_removal_does_not_revive_a_stale_copy(desk):
+    copy = desk.log("copy", "s.t", 1, "a", from_="s.t", from_key=2)
+    load(desk, "id,a\n1,x\n2,changed\n")
+    desk("remove", "s.t", 2)
+    assert (desk.statuses()[copy], cells(desk)) == ("stale", [[1, "x"]])
+
+
+def test_an_undo_counts_inside_an_open_transaction(desk):
+    desk("begin")
+    assert desk("undo", desk.log("edit", "s.t", 1, "a", "new"))["subjects"][0]["status"] == "undone"
+
+
 def test_the_four_operations(desk):
     desk("edit", "t", 1, "a", "--null")
     desk("copy", "s.t", "id=2", "b", from_="s.t", from_key=1)

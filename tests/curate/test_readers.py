@@ -171,6 +171,9 @@ def test_export(desk, transvase):
     assert transvase.documents("author.jsonl")[1]["city"] == "Rio, RJ"
     desk("export", to="fixed.db")
     assert transvase.query("SELECT id FROM book", "fixed.db") == [(1,), (2,), (1,)]
+    desk("export", "shop.book", to="half.db")
+    assert "--replace" in desk.refuse("export", to="half.db")
+    assert transvase.query("SELECT name FROM sqlite_schema", "half.db") == [("book",)]
     for place in "shop.db", "corrections.db":
         assert "never writes" in desk.refuse("export", "--replace", to=place)
 

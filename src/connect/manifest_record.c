@@ -7,7 +7,7 @@ enum { RECORD_VERSION = 1 };
 bool tv_format_by_name(const char *name, TvFormat *format)
 {
     for (*format = TV_FORMAT_JSONL; strcmp(name, tv_format_name(*format)) != 0; ++*format)
-        if (*format == TV_FORMAT_COLUMNS)
+        if (*format == TV_FORMAT_CSV)
             return false;
     return true;
 }

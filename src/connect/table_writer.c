@@ -29,6 +29,10 @@ struct TvTableWriter {
     TvTable *shape; /* named as the table that takes the rows */
     bool is_staged;
     TvWriteMode mode;
+    TvTableWriter *within;
+    bool has_savepoint; /* in the transaction of `within` */
+    TvRefusalVisitor refused;
+    void *data;
     unsigned lane_count;
     Lane lanes[MOST_LANES];
 };
@@ -58,7 +62,9 @@ static bool connect_lane(TvTableWriter *writer, Lane *lane, GError **error)
 
 static bool find_table(TvTableWriter *writer, const char *name, GError **error)
 {
-    if (!connect_lane(writer, &writer->lanes[0], error))
+    if (writer->within != NULL)
+        writer->lanes[0].database = writer->within->lanes[0].database;
+    else if (!connect_lane(writer, &writer->lanes[0], error))
         return false;
     TvDatabase *database = writer->lanes[0].database;
     const char *dot = tv_database_can(database, TV_DATABASE_HAS_SCHEMAS) ? strchr(name, '.') : NULL;
@@ -138,11 +144,14 @@ static bool start(TvTableWriter *writer, const TvTable *shape, GError **error)
     bool is_shared = writer->is_staged && tv_database_can(database, TV_DATABASE_PARALLEL_WRITERS);
     writer->shape = copy_shape(shape, writer->is_staged ? writer->staging : writer->table);
     /* Two lanes with the same key would wait for each other. */
-    writer->lane_count =
-        is_shared && shape->key.count == 0 ? MIN(writer->context->threads, MOST_LANES) : 1;
-    if (!is_shared && !tv_database_begin(database, error))
+    writer->lane_count = is_shared && shape->key.count == 0 && writer->refused == NULL
+                             ? MIN(writer->context->threads, MOST_LANES)
+                             : 1;
+    if (!is_shared && writer->within == NULL && !tv_database_begin(database, error))
         return false;
     if (writer->is_staged && !tv_database_create_table(database, writer->shape, 0, error))
+        return false;
+    if (is_shared && writer->refused != NULL && !tv_database_begin(database, error))
         return false;
     if (!writer->is_staged && writer->mode == TV_WRITE_REPLACE &&
         !tv_database_run(database, error, "DELETE FROM %s",
@@ -150,6 +159,29 @@ static bool start(TvTableWriter *writer, const TvTable *shape, GError **error)
         return false;
     lane->loader = tv_database_load(database, writer->shape, error);
     return lane->loader != NULL;
+}
+
+static bool swap_in(TvTableWriter *writer, GError **error)
+{
+    if (writer->is_staged &&
+        !tv_database_swap_table(writer->lanes[0].database, writer->staging, writer->table, error)) {
+        tv_error_prefix(error, "could not put table \"%s\" in place", writer->table);
+        return blame_table(writer, error);
+    }
+    writer->is_staged = false;
+    return true;
+}
+
+/* Another writer's transaction already keeps other runs out of the file. */
+static bool claim(TvTableWriter *writer, GError **error)
+{
+    TvDatabase *database = writer->lanes[0].database;
+    if (writer->within == NULL)
+        return tv_database_lock(database, writer->staging, TV_LOCK_REFUSE, error) &&
+               clean_up(writer, error);
+    writer->has_savepoint =
+        swap_in(writer->within, error) && tv_database_run(database, error, "SAVEPOINT joined");
+    return writer->has_savepoint;
 }
 
 TvTableWriter *tv_table_writer_open(const TvTableTarget *target, const TvTable *shape,
@@ -161,10 +193,12 @@ TvTableWriter *tv_table_writer_open(const TvTableTarget *target, const TvTable *
     writer->place = (TvPlace){target->place->kind, g_strdup(target->place->text),
                               g_strdup(target->place->shown)};
     writer->mode = target->mode;
+    writer->within = target->within;
+    writer->refused = target->refused;
+    writer->data = target->data;
     if (!find_table(writer, target->table, error))
         return NULL;
-    if (tv_database_lock(writer->lanes[0].database, writer->staging, TV_LOCK_REFUSE, error) &&
-        clean_up(writer, error) && choose_way(writer, shape, error) && start(writer, shape, error))
+    if (claim(writer, error) && choose_way(writer, shape, error) && start(writer, shape, error))
         return g_steal_pointer(&writer);
     blame_table(writer, error);
     return NULL;
@@ -192,6 +226,44 @@ static bool write_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, u
     return lane->loader != NULL && tv_loader_write(lane->loader, batch, error);
 }
 
+/* A loader that has failed may still hold some of the rows. */
+static bool undo_rows(TvTableWriter *writer, GError **error)
+{
+    Lane *lane = &writer->lanes[0];
+    g_clear_pointer(&lane->loader, tv_loader_free);
+    lane->database->unflushed_loaders = 0;
+    if (tv_database_run(lane->database, error, "ROLLBACK TO SAVEPOINT tried") &&
+        tv_database_run(lane->database, error, "RELEASE SAVEPOINT tried"))
+        lane->loader = tv_database_load(lane->database, writer->shape, error);
+    return lane->loader != NULL;
+}
+
+/* Only the database knows all that it refuses, so rows that fail are tried again in halves. */
+static bool try_rows(Pour *pour, TvStream *rows, const TvBatch *batch, size_t first, size_t count,
+                     GError **error)
+{
+    TvTableWriter *writer = pour->writer;
+    Lane *lane = &writer->lanes[0];
+    if (!tv_context_check(writer->context, error) ||
+        !tv_database_run(lane->database, error, "SAVEPOINT tried"))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    TvBatch slice = {tv_batch_row(batch, first), count, batch->width};
+    if (tv_loader_write(lane->loader, &slice, &cause) && tv_loader_flush(lane->loader, &cause)) {
+        pour->rows += count;
+        return tv_database_run(lane->database, error, "RELEASE SAVEPOINT tried");
+    }
+    bool is_undone = g_error_matches(cause, TV_ERROR, TV_ERROR_INPUT) && undo_rows(writer, NULL);
+    if (is_undone && count > 1)
+        return try_rows(pour, rows, batch, first, count / 2, error) &&
+               try_rows(pour, rows, batch, first + count / 2, count - count / 2, error);
+    blame_table(writer, &cause);
+    if (is_undone && writer->refused(writer->data, rows, first, &cause))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
 static bool write_stream(Pour *pour, TvStream *rows, GError **error)
 {
     for (;;) {
@@ -201,7 +273,8 @@ static bool write_stream(Pour *pour, TvStream *rows, GError **error)
         if (batch.rows == 0)
             return true;
         tv_progress_add(pour->writer->context, batch.rows);
-        if (!write_batch(pour, &batch, 0, 0, error))
+        if (!(pour->writer->refused != NULL ? try_rows(pour, rows, &batch, 0, batch.rows, error)
+                                            : write_batch(pour, &batch, 0, 0, error)))
             return false;
     }
 }
@@ -212,7 +285,7 @@ static bool write_part_in_turn(void *data, size_t part, unsigned worker, GError 
     Pour *pour = data;
     TvContext *context = pour->writer->context;
     g_autoptr(TvStream) rows = pour->scan->open(pour->scan, part, worker, error);
-    if (rows != NULL && part > 0 && context->threads > 1)
+    if (rows != NULL && part > 0 && context->threads > 1 && pour->writer->refused == NULL)
         rows = tv_hold_rows(rows, context, error);
     if (rows != NULL && !tv_turns_wait(&pour->turns, part))
         return true;
@@ -237,15 +310,12 @@ bool tv_table_writer_write(TvTableWriter *writer, TvScan *scan, uint64_t *rows, 
 bool tv_table_writer_commit(TvTableWriter *writer, GError **error)
 {
     TvDatabase *database = writer->lanes[0].database;
-    if (!tv_context_check(writer->context, error))
+    if (!tv_context_check(writer->context, error) || !swap_in(writer, error))
         return false;
-    if (writer->is_staged &&
-        !tv_database_swap_table(database, writer->staging, writer->table, error)) {
-        tv_error_prefix(error, "could not put table \"%s\" in place", writer->table);
-        return blame_table(writer, error);
-    }
-    writer->is_staged = false;
-    return !database->in_transaction || tv_database_commit(database, error);
+    if (writer->within == NULL)
+        return !database->in_transaction || tv_database_commit(database, error);
+    writer->has_savepoint = !tv_database_run(database, error, "RELEASE SAVEPOINT joined");
+    return !writer->has_savepoint;
 }
 
 void tv_table_writer_free(TvTableWriter *writer)
@@ -253,7 +323,10 @@ void tv_table_writer_free(TvTableWriter *writer)
     for (unsigned i = MOST_LANES; i-- > 0;) {
         Lane *lane = &writer->lanes[i];
         g_clear_pointer(&lane->loader, tv_loader_free);
-        if (lane->database == NULL)
+        if (i == 0 && writer->has_savepoint &&
+            tv_database_run(lane->database, NULL, "ROLLBACK TO SAVEPOINT joined"))
+            lane->database->unflushed_loaders = 0;
+        if (lane->database == NULL || writer->within != NULL)
             continue;
         tv_database_rollback(lane->database);
         if (i == 0 && writer->is_staged)

@@ -6,13 +6,22 @@
 
 typedef enum { TV_WRITE_CREATE, TV_WRITE_APPEND, TV_WRITE_REPLACE } TvWriteMode;
 
+typedef struct TvTableWriter TvTableWriter;
+
+/* Is told of a row of the last batch of `rows`, with the reason. It clears that to go on. */
+typedef bool (*TvRefusalVisitor)(void *data, TvStream *rows, size_t row, GError **error);
+
 typedef struct {
     const TvPlace *place;
     const char *table; /* "schema.table" where the database has schemas */
     TvWriteMode mode;  /* CREATE refuses a table that exists; the others make a missing one */
+    /* NULL, or a writer of the same SQLite file that has all its rows and outlives this one. What
+     * this one commits then becomes part of that one's commit. */
+    TvTableWriter *within;
+    /* If set, a row that the table refuses is left out and reported here. */
+    TvRefusalVisitor refused;
+    void *data;
 } TvTableTarget;
-
-typedef struct TvTableWriter TvTableWriter;
 
 /* `shape` gives the columns, and the key of a new table; neither argument need outlive the call.
  * A second writer of the same table is refused. */

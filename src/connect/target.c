@@ -50,8 +50,8 @@ bool tv_target_format(const TvPlace *place, const char *asked, TvFormat *format,
                                                      : TV_FORMAT_JSONL;
     *format = usual;
     if (asked != NULL && !tv_format_by_name(asked, format)) {
-        const char *names[TV_FORMAT_COLUMNS + 1];
-        for (TvFormat each = 0; each <= TV_FORMAT_COLUMNS; each++)
+        const char *names[TV_FORMAT_CSV + 1];
+        for (TvFormat each = 0; each <= TV_FORMAT_CSV; each++)
             names[each] = tv_format_name(each);
         tv_fail(error, TV_ERROR_INPUT, "\"%s\" is not a format for documents", asked);
         return tv_error_suggest(error, asked, names, G_N_ELEMENTS(names));
@@ -289,7 +289,8 @@ TvSink *tv_target_stage(TvTarget *target, const TvLayout *layout, GError **error
         const TvCollection *collection = layout->collections->pdata[i];
         /* An unattached collection may never be written, so the commit checks it. */
         if (collection->completes == NULL || !can_swap(store))
-            store->driver->name_entries(store, collection->name, true, entries);
+            store->driver->name_entries(store, collection->name, layout->format != TV_FORMAT_CSV,
+                                        entries);
     }
     if (!check_entries(target, entries, error))
         return NULL;

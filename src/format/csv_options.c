@@ -3,8 +3,8 @@
 #include "format/csv_split.h"
 
 const char *const tv_csv_option_names[] = {
-    "separator",   "quote",     "encoding", "decimal", "date_order",
-    "header_line", "null_text", "ragged",   NULL,
+    "separator",   "quote",     "encoding", "decimal",    "date_order",
+    "header_line", "null_text", "ragged",   "blank_rows", NULL,
 };
 
 /* The position of `value` among `words`, which end with NULL, or -1. */
@@ -46,6 +46,11 @@ static const char *set_option(TvCsvOptions *options, const char *name, const cha
         int rule = find_word(value, (const char *[]){"error", "pad", "skip", NULL});
         options->ragged = (TvRagged)MAX(rule, 0);
         return rule >= 0 ? NULL : "error, pad or skip";
+    }
+    if (g_str_equal(name, "blank_rows")) {
+        int rule = find_word(value, (const char *[]){"skip", "keep", NULL});
+        options->keeps_blank_rows = rule == 1;
+        return rule >= 0 ? NULL : "skip or keep";
     }
     if (g_str_equal(name, "header_line")) {
         guint64 line = 0;

@@ -16,6 +16,7 @@ typedef struct {
     TvDateOrder date_order;
     int header_line; /* from 1; 0 for no header */
     TvRagged ragged;
+    bool keeps_blank_rows; /* a row of empty fields is a row of NULLs */
     const char *encoding;  /* NULL for UTF-8 */
     const char *null_text; /* may be NULL */
 } TvCsvOptions;

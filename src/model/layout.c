@@ -2,7 +2,7 @@
 #include "model/layout_build.h"
 #include "model/source.h"
 
-static const char *const format_names[] = {"jsonl", "ejson", "bson", "columns"};
+static const char *const format_names[] = {"jsonl", "ejson", "bson", "columns", "csv"};
 static const char *const misfits_names[] = {"keep", "null", "error"};
 
 const char *tv_format_name(TvFormat format)
@@ -338,6 +338,7 @@ TvLayout *tv_layout_new(const TvSchema *schema, const TvCatalog *catalog,
         .schema = tv_schema_new(schema->name),
         .format = options->format,
         .misfits = options->misfits,
+        .spreadsheet = options->spreadsheet,
         .drop_unattached = options->drop_unattached,
         .collections = g_ptr_array_new_with_free_func(free_collection),
         .notes = g_ptr_array_new_with_free_func(g_free),

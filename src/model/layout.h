@@ -7,7 +7,13 @@
 
 enum { TV_MOST_TREE_DEPTH = 48, TV_MOST_DOCUMENT_LEVELS = 100, TV_MOST_BSON_BYTES = 16 << 20 };
 
-typedef enum { TV_FORMAT_JSONL, TV_FORMAT_EJSON, TV_FORMAT_BSON, TV_FORMAT_COLUMNS } TvFormat;
+typedef enum {
+    TV_FORMAT_JSONL,
+    TV_FORMAT_EJSON,
+    TV_FORMAT_BSON,
+    TV_FORMAT_COLUMNS,
+    TV_FORMAT_CSV
+} TvFormat;
 typedef enum { TV_MISFITS_KEEP, TV_MISFITS_NULL, TV_MISFITS_ERROR } TvMisfits;
 
 /* A "slot" is a position in the rows that a node's `reads` give. */
@@ -119,6 +125,7 @@ typedef struct {
     bool drop_unattached;
     const char *const *skip; /* patterns of table names; NULL, or ends with NULL */
     TvDerive derive;
+    bool spreadsheet; /* CSV in the form that a spreadsheet opens safely */
 } TvLayoutOptions;
 
 typedef struct {
@@ -126,6 +133,7 @@ typedef struct {
     TvSchema *schema; /* its own copy */
     TvFormat format;
     TvMisfits misfits;
+    bool spreadsheet;
     bool drop_unattached;   /* then no node has `unattached`, and the rows are only counted */
     GPtrArray *collections; /* TvCollection *: the trees', the rest, then the unattached */
     GPtrArray *notes;       /* char *: tables left out, names changed, columns left behind */
@@ -140,7 +148,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvLayout, tv_layout_free)
 
 /* NULL for a table that the layout leaves out. */
 const TvNode *tv_layout_home(const TvLayout *layout, const TvTable *table);
-/* "jsonl", "ejson", "bson" or "columns". */
+/* "jsonl", "ejson", "bson", "columns" or "csv". */
 const char *tv_format_name(TvFormat format);
 /* "keep", "null" or "error". */
 const char *tv_misfits_name(TvMisfits misfits);

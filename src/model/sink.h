@@ -42,7 +42,8 @@ typedef bool (*TvChunkVisitor)(void *data, const TvChunk *chunk, unsigned worker
 typedef struct TvShelf TvShelf;
 struct TvShelf {
     /* Visits all of a collection, on the run's threads and in any order. `documents` and `offset`
-     * may be 0. The bytes are as stored, so perhaps malformed, and TV_BUFFER_SLACK readable bytes
+     * may be 0, and each chunk of CSV starts with the file's first line.
+     * The bytes are as stored, so perhaps malformed, and TV_BUFFER_SLACK readable bytes
      * follow them. A collection that does not exist sets `found` to false. */
     bool (*read)(TvShelf *shelf, const char *collection, TvChunkVisitor visit, void *data,
                  bool *found, GError **error);

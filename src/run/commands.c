@@ -54,5 +54,6 @@ const TvOption tv_source_options[] = {
     {"header-line", "N", "CSV: the line that names the columns; 0 for none"},
     {"null-text", "TEXT", "CSV: the text that means NULL"},
     {"ragged", "RULE", "CSV: error, pad or skip a row of the wrong length"},
+    {"blank-rows", "RULE", "CSV: skip a row of empty fields, or keep it as NULLs"},
     {0},
 };

@@ -151,9 +151,10 @@ static json_t *options_json(const TvLayoutOptions *options)
     json_t *skip = json_array();
     for (const char *const *pattern = options->skip; pattern && *pattern; pattern++)
         json_array_append_new(skip, tv_json_text(*pattern));
-    return json_pack("{ss ss ss so}", "misfits", tv_misfits_name(options->misfits), "rest",
+    return json_pack("{ss ss ss so so*}", "misfits", tv_misfits_name(options->misfits), "rest",
                      options->drop_rest ? "drop" : "keep", "unattached",
-                     options->drop_unattached ? "drop" : "keep", "skip", skip);
+                     options->drop_unattached ? "drop" : "keep", "skip", skip, "spreadsheet",
+                     options->spreadsheet ? json_true() : NULL);
 }
 
 json_t *tv_manifest_new(const TvSession *session, const TvLayout *layout,

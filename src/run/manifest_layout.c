@@ -211,8 +211,7 @@ static TvLayout *bind_trees(const json_t *manifest, const TvCatalog *catalog, GE
     int misfits = 0;
     if (!tv_choose("format", member_text(manifest, "format"), tv_project_formats, &format, NULL) ||
         !tv_choose("misfits", member_text(recorded, "misfits"), tv_project_misfits, &misfits,
-                   NULL) ||
-        format > TV_FORMAT_COLUMNS) {
+                   NULL)) {
         tv_manifest_damaged(error);
         return NULL;
     }
@@ -227,6 +226,7 @@ static TvLayout *bind_trees(const json_t *manifest, const TvCatalog *catalog, GE
         .drop_unattached = strcmp(member_text(recorded, "unattached"), "drop") == 0,
         .skip = skip,
         .derive = tv_derive_table,
+        .spreadsheet = json_is_true(json_object_get(recorded, "spreadsheet")),
     };
     const json_t *trees = json_object_get(manifest, "trees");
     const char *name = member_text(manifest, "schema");

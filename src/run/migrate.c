@@ -18,7 +18,6 @@ typedef struct {
     TvRanks *ranks; /* NULL where one process does it all */
     TvPlace *place; /* NULL only in a dry run */
     TvLayoutOptions options;
-    bool is_csv;
     GPtrArray *skip;
     TvLayout *layout;
     TvTarget *target;
@@ -52,8 +51,12 @@ static bool choose_format(Migration *migration, const TvProject *project, GError
     /* The project's format is for folders, and does not stand in the way of --to a server. */
     if (asked == NULL && place->kind == TV_PLACE_FILES)
         asked = project->migrate.format.text;
-    migration->is_csv = asked != NULL && g_ascii_strcasecmp(asked, "csv") == 0;
-    return migration->is_csv || tv_target_format(place, asked, &migration->options.format, error);
+    TvLayoutOptions *options = &migration->options;
+    if (!tv_target_format(place, asked, &options->format, error))
+        return false;
+    options->spreadsheet = tv_call_flag(migration->call, "spreadsheet");
+    return !options->spreadsheet || options->format == TV_FORMAT_CSV ||
+           tv_fail(error, TV_ERROR_INPUT, "--spreadsheet needs --format csv");
 }
 
 static bool read_options(Migration *migration, const TvMigrateSection *section, GError **error)
@@ -110,7 +113,7 @@ static TvLayout *lay_out(const Migration *migration, TvSession *session, GError 
     bool is_asked = tv_call_option(migration->call, "schema") != NULL ||
                     session->project->migrate.schema.text != NULL ||
                     session->project->schemas->len > 0;
-    g_autoptr(TvSchema) schema = migration->is_csv && !is_asked
+    g_autoptr(TvSchema) schema = migration->options.format == TV_FORMAT_CSV && !is_asked
                                      ? tv_schema_new("flat")
                                      : tv_chosen_schema(session, migration->options.skip, error);
     return schema ? tv_layout_new(schema, session->catalog, &migration->options, error) : NULL;
@@ -135,7 +138,8 @@ static bool commit(const Migration *migration, const TvSession *session, const T
 {
     const TvLayout *layout = migration->layout;
     g_autoptr(json_t) manifest = tv_manifest_new(session, layout, &migration->options, counts);
-    g_autoptr(json_t) schemas = layout->format == TV_FORMAT_COLUMNS ? NULL : json_object();
+    bool has_documents = layout->format != TV_FORMAT_COLUMNS && layout->format != TV_FORMAT_CSV;
+    g_autoptr(json_t) schemas = has_documents ? json_object() : NULL;
     for (unsigned i = 0; schemas != NULL && i < layout->collections->len; i++) {
         const TvCollection *collection = layout->collections->pdata[i];
         json_object_set_new(schemas, collection->name,
@@ -172,6 +176,8 @@ static bool stage_documents(Migration *migration, TvSession *session, TvNestCoun
         (!open_target(migration, session, error) ||
          (sink = tv_target_stage(migration->target, layout, error)) == NULL))
         return false;
+    if (layout->format == TV_FORMAT_CSV)
+        return tv_migrate_csv(layout, sink, session->context, counts, error);
     if (ranks == NULL)
         return tv_nest(layout, sink, session->context, counts, error);
     sink = tv_migration_join(ranks, migration->place, layout, &migration->target, sink, error);
@@ -222,11 +228,8 @@ static bool attempt(TvSession *session, void *data, GError **error)
         tv_context_note(session->context, "%s", (const char *)layout->notes->pdata[i]);
     if (layout->collections->len == 0)
         return tv_fail(error, TV_ERROR_INPUT, "there are no tables to migrate");
-    if (migration->is_csv &&
-        !tv_migrate_csv_check(layout, migration->place, migration->call, error))
+    if (layout->format == TV_FORMAT_CSV && !tv_migrate_csv_check(layout, error))
         return false;
-    if (migration->is_csv && !tv_call_flag(migration->call, "dry-run"))
-        return tv_migrate_csv(layout, migration->place, migration->call, migration->report, error);
     if (!tv_call_flag(migration->call, "dry-run"))
         return pour(migration, session, error);
     tv_report_plan(migration->report, layout);
@@ -237,7 +240,7 @@ static bool open_sources(const Migration *migration, TvSession *session, GError 
 {
     if (migration->ranks == NULL)
         return tv_session_open(session, NULL, error);
-    if (migration->is_csv || migration->place->kind == TV_PLACE_HBASE)
+    if (migration->options.format == TV_FORMAT_CSV || migration->place->kind == TV_PLACE_HBASE)
         return tv_fail(error, TV_ERROR_INPUT,
                        "several ranks write only documents, to a folder or to MongoDB");
     return tv_migration_open_together(session, migration->ranks, migration->options.skip, error);
@@ -253,7 +256,7 @@ static TvReport *migrate_on(const TvCall *call, TvRanks *ranks, GError **error)
     const TvProject *project = session->project;
     if (!read_options(&migration, &project->migrate, error) ||
         !choose_place(&migration, session, error) || !choose_format(&migration, project, error) ||
-        !check_apart(migration.place, migration.is_csv, project, error) ||
+        !check_apart(migration.place, migration.options.format == TV_FORMAT_CSV, project, error) ||
         !open_sources(&migration, session, error) ||
         !tv_session_run(session, attempt, &migration, error))
         return NULL;

@@ -1,4 +1,5 @@
 /* transvase transform: run transforms and write their rows, or show the first few. */
+#include "base/file.h"
 #include "base/text.h"
 #include "project/transform_spec.h"
 #include "run/rows_report.h"
@@ -12,14 +13,14 @@ enum { USUAL_PREVIEW_ROWS = 20 };
 
 typedef struct {
     const TvCall *call;
-    TvSession *session; /* NULL while the sources are closed */
+    TvSession *session; /* NULL once the sources are closed */
     GPtrArray *transforms;
     GPtrArray *chosen; /* TvTransform * */
     const TvTransform *current;
     int64_t limit; /* -1 where none is given */
     TvPlace *place;
     GPtrArray *staged;     /* TvOutlet *, not yet committed */
-    GHashTable *databases; /* the SQLite files that those hold */
+    GHashTable *databases; /* from a SQLite file to the one of those that holds it */
     GString *committed;
     TvReport *report;
     json_t *results; /* borrowed */
@@ -101,10 +102,6 @@ static bool list_tables(const Run *run, const TvTransform *transform, GPtrArray 
 
 static bool open_sources(Run *run, GError **error)
 {
-    if (run->session == NULL)
-        run->session = tv_session_new(run->call, NULL, error);
-    if (run->session == NULL || run->session->catalog->tables->len > 0)
-        return run->session != NULL;
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     bool is_known = true;
     for (unsigned i = 0; i < run->chosen->len; i++)
@@ -159,6 +156,25 @@ static bool preview(TvSession *session, void *data, GError **error)
     return true;
 }
 
+/* A SQLite file has one writer at a time, so the first outlet to it commits for them all. */
+static TvOutlet *find_holder(const Run *run)
+{
+    GHashTableIter files;
+    g_hash_table_iter_init(&files, run->databases);
+    void *outlet = NULL;
+    for (void *path = NULL; g_hash_table_iter_next(&files, &path, &outlet);)
+        if (run->place->kind == TV_PLACE_SQLITE && tv_file_is_same(path, run->place->text))
+            return outlet;
+    return NULL;
+}
+
+static bool join_holder(TvOutlet *outlet, TvOutlet *holder, GError **error)
+{
+    g_autofree char *earlier = holder->shown;
+    holder->shown = g_strconcat(earlier, ", ", outlet->shown, NULL);
+    return tv_outlet_commit(outlet, error);
+}
+
 static bool stage(TvSession *session, void *data, GError **error)
 {
     Run *run = data;
@@ -169,9 +185,9 @@ static bool stage(TvSession *session, void *data, GError **error)
     to.mode = (TvWriteMode)mode;
     g_autoptr(TvChain) chain =
         tv_chain_new(run->current, session->catalog, (TvChainOptions){0}, session->context, error);
+    TvOutlet *holder = find_holder(run);
     g_autoptr(TvOutlet) outlet =
-        chain ? tv_outlet_fill(&to, run->place, tv_chain_result(chain), session->context, error)
-              : NULL;
+        chain ? tv_outlet_fill(&to, run->place, chain, holder, session->context, error) : NULL;
     if (outlet == NULL || !tv_chain_write_rejects(chain, error))
         return false;
     tv_note_rejects(session->context, run->current, tv_chain_rejected(chain), true);
@@ -182,36 +198,31 @@ static bool stage(TvSession *session, void *data, GError **error)
     g_autofree char *count = tv_text_count(outlet->rows);
     tv_report_text(run->report, "%s: wrote %s row%s to %s.", run->current->name.text, count,
                    outlet->rows == 1 ? "" : "s", outlet->shown);
+    if (holder != NULL)
+        return join_holder(outlet, holder, error);
+    if (run->place->kind == TV_PLACE_SQLITE)
+        g_hash_table_insert(run->databases, g_strdup(run->place->text), outlet);
     g_ptr_array_add(run->staged, g_steal_pointer(&outlet));
     return true;
 }
 
-/* Everything is staged before anything is committed, except that a SQLite file has one writer. */
 static bool run_transform(Run *run, GError **error)
 {
     const char *given = tv_call_option(run->call, "to");
     TvWord written = run->current->to.place;
-    if (!open_sources(run, error))
-        return false;
     if (run->limit >= 0 || (given == NULL && written.text == NULL))
         return tv_session_run(run->session, preview, run, error);
     g_clear_pointer(&run->place, tv_place_free);
     run->place = given ? tv_place_new(given, NULL, error)
                        : tv_project_place(run->session->project, written, error);
-    if (run->place == NULL)
-        return false;
-    if (run->place->kind == TV_PLACE_SQLITE) {
-        g_autofree char *path = g_canonicalize_filename(run->place->text, NULL);
-        if (g_hash_table_contains(run->databases, path) &&
-            (!commit(run, error) || !open_sources(run, error)))
-            return false;
-        g_hash_table_add(run->databases, g_steal_pointer(&path));
-    }
-    return tv_session_run(run->session, stage, run, error);
+    return run->place != NULL && tv_session_run(run->session, stage, run, error);
 }
 
+/* Everything is staged before anything is committed. */
 static bool run_all(Run *run, GError **error)
 {
+    if (!open_sources(run, error))
+        return false;
     for (unsigned i = 0; i < run->chosen->len; i++) {
         run->current = run->chosen->pdata[i];
         if (!run_transform(run, error))

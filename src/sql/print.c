@@ -322,6 +322,8 @@ static void write_ctes(TvPrinting *printing, const GPtrArray *ctes)
 /* `named` is the outputs whose names the columns take, or NULL. */
 static void write_select(TvPrinting *printing, const TvSelect *select, const GPtrArray *named)
 {
+    if (printing->printer->select != NULL)
+        select = printing->printer->select(select, printing->printer->data);
     write_ctes(printing, select->ctes);
     if (select->kind == TV_SELECT_PLAIN) {
         write_plain(printing, select, named);

@@ -19,6 +19,8 @@ typedef struct {
     void *data;
     /* The same for a select inside another: in brackets, with columns c0, c1, ... */
     bool (*subquery)(GString *out, const TvSelect *select, void *data);
+    /* May be NULL. What to print in place of each select. */
+    const TvSelect *(*select)(const TvSelect *select, void *data);
 } TvPrinter;
 
 bool tv_print_expr(GString *out, const TvExpr *expr, const TvPrinter *printer, GError **error);

@@ -183,6 +183,7 @@ static bool build(Builder *builder, GError **error)
     if (builder->options.is_shared && !is_pure(transform) && !builder->is_stashed &&
         !stash_input(builder, 0, error))
         return false;
+    chain->origin = builder->stage.origin;
     chain->result = alias_of(builder->stage.input, transform->name.text);
     return tv_find_columns(chain->result, transform->key, &chain->result->key, error);
 }

@@ -21,6 +21,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvChain, tv_chain_free)
 
 /* Its key is the transform's own "key", and its streams are flows (stash.h). */
 const TvTable *tv_chain_result(const TvChain *chain);
+/* Whether the transform names a reject file. */
+bool tv_chain_has_rejects(const TvChain *chain);
+/* If so, records a row of the result that its target refused, clears `*error`, and is true. */
+bool tv_chain_reject(TvChain *chain, uint64_t place, GError **error);
 /* The rows that have been rejected so far. */
 uint64_t tv_chain_rejected(const TvChain *chain);
 /* Replaces the transform's reject file, if it names one. Call it after the last scan has ended. */

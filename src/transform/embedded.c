@@ -42,7 +42,7 @@ static bool create_table(TvEmbedded *embedded, unsigned number, GError **error)
 {
     TvHeldTable *held = embedded->tables->pdata[number];
     if (held->columns->len == 0)
-        g_array_append_vals(held->columns, &(TvHeldColumn){0, true}, 1);
+        g_array_append_vals(held->columns, &(TvHeldColumn){0, TV_FORM_EXACT}, 1);
     g_autoptr(GString) create = g_string_new(NULL);
     g_autoptr(GString) insert = g_string_new(NULL);
     g_string_printf(create, "CREATE TEMP TABLE t%u", number);
@@ -67,6 +67,7 @@ static bool prepare(TvEmbedded *embedded, GError **error)
     if (embedded->plan->parameters->len > 0)
         return tv_fail(error, TV_ERROR_INPUT, "a query cannot have parameters here");
     if (!tv_embedded_print(embedded, sql, error) ||
+        !tv_embedded_define_collation(embedded, error) ||
         !tv_sqlite_execute(embedded->handle, "PRAGMA temp.journal_mode = OFF; BEGIN", error))
         return false;
     for (unsigned i = 0; i < embedded->tables->len; i++)
@@ -130,7 +131,7 @@ static bool insert_rows(TvEmbedded *embedded, const TvHeldTable *held, const TvB
         for (unsigned i = 0; i < held->columns->len; i++) {
             TvHeldColumn column = g_array_index(held->columns, TvHeldColumn, i);
             TvValue value = tv_batch_row(rows, row)[is_whole ? column.column : i];
-            if (!tv_embedded_encode(&value, column.exact, arena)) {
+            if (!tv_embedded_encode(&value, column.form, arena)) {
                 g_autofree char *subject =
                     g_strdup_printf("column \"%s\" of \"%s\"",
                                     held->table->columns[column.column].name, held->table->name);

@@ -1,6 +1,6 @@
 /* A bound SELECT, run by a private SQLite over rows that the caller supplies. SQLite joins, groups
  * and sorts; our evaluator computes, so functions mean what they do elsewhere and decimals are
- * exact. A decimal that SQLite itself must compare, and cannot hold, is refused by name.
+ * exact. One that SQLite must itself compute with, and cannot hold, is refused by name.
  * One thread at a time. */
 #pragma once
 

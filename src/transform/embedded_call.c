@@ -1,19 +1,42 @@
 /* Our evaluator and aggregates as SQLite's functions, and values on their way there and back. */
 #include <math.h>
 
+#include "model/key.h"
 #include "model/value_text.h"
+#include "sql/decimal.h"
 #include "transform/aggregate.h"
 #include "transform/embedding.h"
 
-/* Below this a float keeps a quotient to six places or more. */
-#define LARGEST_ROUNDED 1e9
+static bool make_number(TvValue *decimal, TvArena *arena)
+{
+    return tv_value_convert(decimal, TV_INTEGER, arena, decimal) ||
+           tv_value_convert(decimal, TV_FLOAT, arena, decimal);
+}
 
-bool tv_embedded_encode(TvValue *value, bool exact, TvArena *arena)
+static void drop_last_zeros(TvValue *decimal)
+{
+    if (memchr(decimal->bytes, '.', decimal->length) == NULL)
+        return;
+    while (decimal->bytes[decimal->length - 1] == '0')
+        decimal->length--;
+    decimal->length -= decimal->bytes[decimal->length - 1] == '.';
+}
+
+bool tv_embedded_encode(TvValue *value, TvDecimalForm form, TvArena *arena)
 {
     TvKind kind = value->kind;
-    if (kind == TV_DECIMAL && !exact)
-        return tv_value_convert(value, TV_INTEGER, arena, value) ||
-               tv_value_convert(value, TV_FLOAT, arena, value);
+    if (kind == TV_DECIMAL && form == TV_FORM_NUMBER)
+        return make_number(value, arena);
+    if (kind == TV_DECIMAL && form == TV_FORM_FLOAT)
+        return tv_value_cast(value, (TvType){TV_FLOAT}, arena, value, NULL);
+    if (kind == TV_DECIMAL && form == TV_FORM_EQUATED) {
+        if (make_number(value, arena))
+            return true;
+        drop_last_zeros(value);
+    }
+    if (form == TV_FORM_ORDERED && tv_kind_is_number(kind) &&
+        tv_value_convert(value, TV_DECIMAL, arena, value))
+        kind = TV_DECIMAL;
     if (kind == TV_FLOAT && isnan(value->real))
         *value = tv_text("NaN");
     else if (tv_kind_is_moment(kind) || kind == TV_UUID)
@@ -45,8 +68,7 @@ bool tv_embedded_refuse(const TvValue *value, const char *subject, GError **erro
 {
     g_autofree char *shown = tv_values_describe(value, 1);
     tv_fail(error, TV_ERROR_INPUT,
-            "%s holds %s, which has more digits than SQLite can sort, group, join or pass on",
-            subject, shown);
+            "%s holds %s, which has more digits than SQLite can compute with", subject, shown);
     return tv_error_hint(error, "round it to 15 digits, or cast it to text or to float");
 }
 
@@ -60,18 +82,12 @@ static void fail(sqlite3_context *call, GError *error)
 
 static bool encode_result(const TvCallSite *site, TvValue *value, GError **error)
 {
-    double real = 0;
-    if (tv_embedded_encode(value, site->exact, &site->embedded->arguments.arena))
+    if (tv_embedded_encode(value, site->form, &site->embedded->arguments.arena))
         return true;
-    if (site->rounds && tv_read_float(value->bytes, value->length, &real) &&
-        fabs(real) < LARGEST_ROUNDED) {
-        *value = tv_float(real);
-        return true;
-    }
     g_autofree char *subject =
-        site->expr->kind == TV_EXPR_LITERAL
-            ? g_strdup("the query")
-            : g_strdup_printf("the result of \"%s\"", tv_function_name(site->expr->function));
+        site->expr->kind == TV_EXPR_CALL || site->expr->kind == TV_EXPR_AGGREGATE
+            ? g_strdup_printf("the result of \"%s\"", tv_function_name(site->expr->function))
+            : g_strdup("the query");
     tv_embedded_refuse(value, subject, error);
     return tv_error_locate(error, site->expr->at);
 }
@@ -167,4 +183,24 @@ bool tv_call_site_define(TvCallSite *site, unsigned number, GError **error)
                      : sqlite3_create_window_function(handle, name, -1, flags, site, add_row,
                                                       finish, give_so_far, remove_row, NULL);
     return status == SQLITE_OK || tv_sqlite_fail(handle, error);
+}
+
+/* A misfit sorts after the numbers, as it does in SQLite. */
+static int compare_decimals(void *data G_GNUC_UNUSED, int left_size, const void *left,
+                            int right_size, const void *right)
+{
+    TvValue one = tv_bytes(TV_DECIMAL, left, (size_t)left_size);
+    TvValue other = tv_bytes(TV_DECIMAL, right, (size_t)right_size);
+    bool is_number = tv_is_decimal(left, one.length);
+    if (is_number != tv_is_decimal(right, other.length))
+        return is_number ? -1 : 1;
+    return is_number ? tv_decimal_compare(one, other)
+                     : tv_key_compare(left, one.length, right, other.length);
+}
+
+bool tv_embedded_define_collation(TvEmbedded *embedded, GError **error)
+{
+    return sqlite3_create_collation(embedded->handle, TV_DECIMAL_COLLATION, SQLITE_UTF8, NULL,
+                                    compare_decimals) == SQLITE_OK ||
+           tv_sqlite_fail(embedded->handle, error);
 }

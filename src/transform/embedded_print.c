@@ -1,24 +1,19 @@
 /* Decides what SQLite computes and what we do, while the plan is printed. */
+#include <float.h>
+
 #include "sql/builtin.h"
 #include "sql/print.h"
 #include "sql/walk.h"
 #include "transform/aggregate.h"
-#include "transform/embedding.h"
+#include "transform/embedded_forms.h"
 
 typedef struct {
     TvEmbedded *embedded;
     TvPrinter printer;
     const TvExpr *passed; /* the one that the printer is to spell itself */
+    TvForms forms;
     GError *error;
 } Printing;
-
-/* Stands for `expr` in its exact form. A bound query has no parameters of its own. */
-static TvExpr *exactly(const TvExpr *expr, TvArena *arena)
-{
-    TvExpr *mark = tv_arena_alloc(arena, sizeof *mark);
-    *mark = (TvExpr){.kind = TV_EXPR_PARAMETER, .filter = (TvExpr *)expr};
-    return mark;
-}
 
 static unsigned hold_table(TvEmbedded *embedded, const TvTable *table)
 {
@@ -36,7 +31,7 @@ static unsigned hold_column(TvEmbedded *embedded, const TvTable *table, TvHeldCo
     GArray *columns = ((TvHeldTable *)embedded->tables->pdata[number])->columns;
     for (unsigned i = 0; i < columns->len; i++) {
         TvHeldColumn held = g_array_index(columns, TvHeldColumn, i);
-        if (held.column == wanted.column && held.exact == wanted.exact)
+        if (held.column == wanted.column && held.form == wanted.form)
             return i;
     }
     return g_array_append_val(columns, wanted)->len - 1;
@@ -76,7 +71,8 @@ static bool is_native(const TvExpr *expr)
     for (unsigned i = 1; i < expr->arg_count; i++) {
         TvKind kind = expr->args[i]->type.kind;
         bool joins = expr->function == TV_FN_EQUAL && expr->args[0]->kind != TV_EXPR_LITERAL &&
-                     expr->args[i]->kind != TV_EXPR_LITERAL;
+                     expr->args[i]->kind != TV_EXPR_LITERAL && kind != TV_FLOAT &&
+                     first != TV_FLOAT;
         bool alike = kind == first || kind == TV_NULL || first == TV_NULL ||
                      (tv_kind_is_number(kind) && tv_kind_is_number(first));
         if (!alike || kind == TV_INTERVAL ||
@@ -86,51 +82,43 @@ static bool is_native(const TvExpr *expr)
     return true;
 }
 
-static bool find_rounding(const TvExpr *expr, void *data)
-{
-    bool *found = data;
-    const TvSelect *select = expr->kind == TV_EXPR_COLUMN ? expr->relation->select : NULL;
-    if (select != NULL && select->kind == TV_SELECT_PLAIN)
-        tv_expr_walk_deep(((const TvOutput *)select->outputs->pdata[expr->column])->expr,
-                          find_rounding, found);
-    *found = *found || expr->function == TV_FN_DIVIDE || expr->function == TV_FN_AVG ||
-             (expr->function >= TV_FN_POWER && expr->function <= TV_FN_LOG) ||
-             (expr->function >= TV_FN_STDDEV_SAMP && expr->function <= TV_FN_VAR_POP);
-    return !*found;
-}
-
 static int add_input(const TvExpr *expr, void *inputs)
 {
-    if (is_computable(expr))
-        return -1;
     g_ptr_array_add(inputs, (TvExpr *)expr);
     return (int)((GPtrArray *)inputs)->len - 1;
 }
 
-static void print_site(Printing *printing, GString *out, const TvExpr *expr, bool exact)
+static int add_uncomputable(const TvExpr *expr, void *inputs)
+{
+    return is_computable(expr) ? -1 : add_input(expr, inputs);
+}
+
+/* With `converts`, SQLite computes `expr`, and the function only gives it its form. */
+static void print_site(Printing *printing, GString *out, const TvExpr *expr, TvDecimalForm form,
+                       bool converts)
 {
     GPtrArray *sites = printing->embedded->sites;
     TvCallSite *site = g_new(TvCallSite, 1);
-    bool is_scalar = is_computable(expr);
-    *site = (TvCallSite){printing->embedded, expr, .exact = exact,
+    bool is_scalar = converts || is_computable(expr);
+    *site = (TvCallSite){printing->embedded, expr, .form = form,
                          .inputs = is_scalar ? g_ptr_array_new() : tv_aggregate_inputs(expr)};
     g_autofree char *name = g_strdup_printf("transvase_%u", sites->len);
     g_ptr_array_add(sites, site);
-    tv_expr_walk_deep(expr, find_rounding, &site->rounds);
     if (is_scalar && printing->error == NULL)
-        site->formula = tv_formula_compile(expr, add_input, site->inputs, &printing->error);
-    g_auto(TvArena) arena = {0};
+        site->formula = tv_formula_compile(expr, converts ? add_input : add_uncomputable,
+                                           site->inputs, &printing->error);
+    TvForms *forms = &printing->forms;
     TvExpr call = {.kind = TV_EXPR_AGGREGATE,
                    .dialect = TV_DIALECT_SQLITE,
                    .function = TV_FN_OTHER,
                    .name = name,
-                   .args = tv_arena_alloc(&arena, site->inputs->len * sizeof(TvExpr *)),
+                   .args = tv_arena_alloc(&forms->arena, site->inputs->len * sizeof(TvExpr *)),
                    .arg_count = site->inputs->len,
-                   .filter = expr->filter,
-                   .window = expr->window};
+                   .filter = is_scalar ? NULL : expr->filter,
+                   .window = is_scalar ? NULL : expr->window};
     for (unsigned i = 0; i < call.arg_count; i++)
-        call.args[i] = exactly(site->inputs->pdata[i], &arena);
-    pass(printing, out, &call);
+        call.args[i] = tv_forms_mark(forms, site->inputs->pdata[i], TV_FORM_EXACT);
+    pass(printing, out, tv_forms_of_call(forms, &call, form));
 }
 
 static bool is_ours(const TvExpr *expr)
@@ -148,65 +136,74 @@ static bool is_ours(const TvExpr *expr)
            (function >= TV_FN_STDDEV_SAMP && function <= TV_FN_VAR_POP);
 }
 
+/* Whether what SQLite makes of `expr` may be in another form than the one that is wanted. */
+static bool needs_converting(const TvExpr *expr, TvDecimalForm form)
+{
+    if (expr->type.kind != TV_DECIMAL)
+        return form == TV_FORM_ORDERED;
+    if (form == TV_FORM_EQUATED)
+        return expr->function == TV_FN_MIN || expr->function == TV_FN_MAX;
+    return form != TV_FORM_EXACT;
+}
+
+static bool is_short_number(const TvExpr *expr)
+{
+    return expr->kind == TV_EXPR_LITERAL && expr->value.kind == TV_DECIMAL &&
+           expr->value.length <= DBL_DIG;
+}
+
+static void print_in_form(Printing *printing, GString *out, const TvExpr *expr, TvDecimalForm form)
+{
+    const TvRelation *relation = expr->kind == TV_EXPR_COLUMN ? expr->relation : NULL;
+    if (relation != NULL && relation->table != NULL) {
+        g_string_append_printf(
+            out, "r%u.s%u", relation->number,
+            hold_column(printing->embedded, relation->table, (TvHeldColumn){expr->column, form}));
+    } else if (relation != NULL && form == TV_FORM_EXACT &&
+               tv_forms_are_doubled(relation->select)) {
+        g_string_append_printf(out, "r%u.c%u", relation->number,
+                               relation->select->outputs->len + expr->column);
+    } else if (tv_expr_is_call(expr, TV_FN_RANDOM) && expr->dialect != TV_DIALECT_SQLITE) {
+        g_string_append(out, "((random() & 9007199254740991) / 9007199254740992.0)");
+    } else if (is_short_number(expr) && form == TV_FORM_NUMBER) {
+        /* A frame's offset must be a constant. */
+        pass(printing, out, expr);
+    } else if (is_ours(expr) || needs_converting(expr, form)) {
+        print_site(printing, out, expr, form, !is_ours(expr));
+    } else {
+        TvExpr *call = tv_forms_of_call(&printing->forms, expr, form);
+        /* A function that we do not know may be one of SQLite's. */
+        if (expr->function == TV_FN_OTHER || expr->function == TV_FN_COLLATE)
+            call->dialect = TV_DIALECT_SQLITE;
+        pass(printing, out, call);
+    }
+}
+
 static bool print_expr(GString *out, const TvExpr *expr, void *data)
 {
     Printing *printing = data;
     if (g_steal_pointer(&printing->passed) == expr)
         return false;
-    bool is_marked = expr->kind == TV_EXPR_PARAMETER;
-    expr = is_marked ? expr->filter : expr;
-    bool exact = is_marked && expr->type.kind == TV_DECIMAL;
-    if (expr->kind == TV_EXPR_COLUMN && expr->relation->table != NULL) {
-        g_string_append_printf(out, "r%u.s%u", expr->relation->number,
-                               hold_column(printing->embedded, expr->relation->table,
-                                           (TvHeldColumn){expr->column, exact}));
-    } else if (tv_expr_is_call(expr, TV_FN_RANDOM) && expr->dialect != TV_DIALECT_SQLITE) {
-        g_string_append(out, "((random() & 9007199254740991) / 9007199254740992.0)");
-    } else if (is_ours(expr)) {
-        print_site(printing, out, expr, exact);
-    } else {
-        /* A function that we do not know may be one of SQLite's. */
-        TvExpr copy = *expr;
-        if (expr->function == TV_FN_OTHER || expr->function == TV_FN_COLLATE)
-            copy.dialect = TV_DIALECT_SQLITE;
-        pass(printing, out, &copy);
-    }
+    TvDecimalForm form = tv_forms_unmark(&expr);
+    print_in_form(printing, out, expr, form);
+    if (form == TV_FORM_ORDERED)
+        g_string_append(out, " COLLATE " TV_DECIMAL_COLLATION);
     return true;
 }
 
-/* The result's decimals are exact, so its ORDER BY computes them again as numbers. */
-static void mark_outputs(TvSelect *select, TvArena *arena)
+static const TvSelect *mark_select(const TvSelect *select, void *printing)
 {
-    for (unsigned i = 0; i < select->order_by->len; i++) {
-        TvSortKey *key = (void *)tv_arena_copy(arena, select->order_by->pdata[i], sizeof *key);
-        key->output = key->expr->type.kind == TV_DECIMAL ? -1 : key->output;
-        select->order_by->pdata[i] = key;
-    }
-    for (unsigned i = 0; i < select->outputs->len; i++) {
-        TvOutput *output = (void *)tv_arena_copy(arena, select->outputs->pdata[i], sizeof *output);
-        output->expr = exactly(output->expr, arena);
-        select->outputs->pdata[i] = output;
-    }
-}
-
-static GPtrArray *copy_list(const GPtrArray *list)
-{
-    return g_ptr_array_copy((GPtrArray *)list, NULL, NULL);
+    return tv_forms_of_select(&((Printing *)printing)->forms, select);
 }
 
 bool tv_embedded_print(TvEmbedded *embedded, GString *sql, GError **error)
 {
-    Printing printing = {
-        embedded, {TV_DIALECT_SQLITE, .expr = print_expr, .table = print_table, .data = &printing}};
-    TvSelect select = *embedded->plan->select;
-    g_autoptr(GPtrArray) outputs = copy_list(select.outputs);
-    g_autoptr(GPtrArray) order_by = copy_list(select.order_by);
-    g_auto(TvArena) arena = {0};
-    select.outputs = outputs;
-    select.order_by = order_by;
-    if (select.kind == TV_SELECT_PLAIN && !select.distinct)
-        mark_outputs(&select, &arena);
-    bool printed = tv_print_select(sql, &select, &printing.printer, error);
+    Printing printing = {embedded,
+                         {TV_DIALECT_SQLITE, .expr = print_expr, .table = print_table,
+                          .data = &printing, .select = mark_select},
+                         .forms = {embedded->plan}};
+    bool printed = tv_print_select(sql, embedded->plan->select, &printing.printer, error);
+    tv_forms_clear(&printing.forms);
     if (printing.error == NULL)
         return printed;
     g_propagate_error(printed ? error : NULL, printing.error);

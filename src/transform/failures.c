@@ -6,8 +6,6 @@
 #include "transform/file_writer.h"
 #include "transform/stage.h"
 
-enum { MOST_REJECTS = 1000000 };
-
 typedef struct {
     const TvTable *origin;
     uint64_t place;
@@ -29,11 +27,11 @@ uint64_t tv_chain_rejected(const TvChain *chain)
 bool tv_stage_reject(const TvStage *stage, uint64_t place, const char *field, GError **error)
 {
     TvChain *chain = stage->chain;
-    if (chain->transform->rejects.text == NULL || error == NULL ||
+    if (!tv_chain_has_rejects(chain) || error == NULL ||
         !g_error_matches(*error, TV_ERROR, TV_ERROR_INPUT))
         return false;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&chain->lock);
-    if (chain->rejects->len == MOST_REJECTS)
+    if (chain->rejects->len == TV_MOST_REJECTS)
         return tv_error_prefix(error, "over a million rows were rejected");
     g_auto(GStrv) parts = tv_error_split(*error);
     Reject reject = {stage->origin, place, stage->number,
@@ -42,6 +40,17 @@ bool tv_stage_reject(const TvStage *stage, uint64_t place, const char *field, GE
     g_array_append_val(chain->rejects, reject);
     g_clear_error(error);
     return true;
+}
+
+bool tv_chain_has_rejects(const TvChain *chain)
+{
+    return chain->transform->rejects.text != NULL;
+}
+
+bool tv_chain_reject(TvChain *chain, uint64_t place, GError **error)
+{
+    TvStage writing = {chain, .number = chain->transform->steps->len + 1, .origin = chain->origin};
+    return tv_stage_reject(&writing, place, NULL, error);
 }
 
 /* 0 where it cannot be told. */

@@ -12,13 +12,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/workers.h"
-#include "format/csv_write.h"
-#include "format/json_write.h"
+#include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-enum { MOST_HELD_BYTES = 8 << 20, COPY_BYTES = 1 << 20 };
+enum { COPY_BYTES = 1 << 20 };
 
 const char *const tv_file_formats[] = {"csv", "tsv", "jsonl", NULL};
 
@@ -27,18 +23,8 @@ struct TvFileWriter {
     TvFileTarget target; /* owns its path */
     char *staging;
     int file; /* -1 unless this writer holds the staging file */
-    uint64_t size;
-    TvBuffer header;
-    GPtrArray *labels; /* for JSON: what stands before each value */
+    TvRowText text;
 };
-
-typedef struct {
-    TvFileWriter *writer;
-    TvScan *scan;
-    TvBuffer *buffers; /* one for each worker */
-    TvTurns turns;
-    _Atomic uint64_t rows;
-} Pour;
 
 bool tv_file_format_of(const char *path, TvFileFormat *format)
 {
@@ -51,41 +37,18 @@ bool tv_file_format_of(const char *path, TvFileFormat *format)
     return false;
 }
 
-static void render(const TvFileWriter *writer, const TvBatch *batch, TvBuffer *out)
+static bool write_chunk(void *data, const TvChunk *chunk, unsigned worker G_GNUC_UNUSED,
+                        GError **error)
 {
-    if (writer->target.format != TV_FILE_JSONL) {
-        tv_csv_append_rows(out, batch, writer->target.format == TV_FILE_TSV ? '\t' : ',',
-                           writer->target.spreadsheet);
-        return;
-    }
-    for (size_t row = 0; row < batch->rows; row++) {
-        for (size_t i = 0; i < batch->width; i++) {
-            tv_buffer_append_text(out, writer->labels->pdata[i]);
-            tv_json_append_value(out, &tv_batch_row(batch, row)[i]);
-        }
-        tv_buffer_append(out, "}\n", 2);
-    }
-}
-
-static void name_columns(TvFileWriter *writer, const TvTable *shape)
-{
-    g_autofree TvValue *names = g_new(TvValue, shape->column_count);
-    for (unsigned i = 0; i < shape->column_count; i++) {
-        names[i] = tv_text(shape->columns[i].name);
-        g_auto(TvBuffer) name = {0};
-        tv_json_append_value(&name, &names[i]);
-        g_ptr_array_add(writer->labels,
-                        g_strconcat(i == 0 ? "{" : ",", tv_buffer_text(&name), ":", NULL));
-    }
-    if (writer->target.format != TV_FILE_JSONL)
-        render(writer, &(TvBatch){names, 1, shape->column_count}, &writer->header);
-}
-
-static bool append(TvFileWriter *writer, const char *bytes, size_t size, GError **error)
-{
-    writer->size += size;
-    return tv_file_write_at(writer->file, bytes, size, writer->size - size, writer->target.path,
-                            error);
+    const TvFileWriter *writer = data;
+    if (!tv_file_write_at(writer->file, chunk->bytes, chunk->size, chunk->offset,
+                          writer->target.path, error))
+        return false;
+    /* So that the disk works meanwhile, and the commit has little to wait for. */
+    if (chunk->size > 0)
+        sync_file_range(writer->file, (off_t)chunk->offset, (off_t)chunk->size,
+                        SYNC_FILE_RANGE_WRITE);
+    return true;
 }
 
 /* Its last holder may have renamed it between our opening and our locking. */
@@ -113,17 +76,17 @@ static bool claim_staging(TvFileWriter *writer, GError **error)
 
 static bool check_header(const TvFileWriter *writer, const char *old, size_t size, GError **error)
 {
-    if (writer->header.length == 0)
+    if (writer->text.header.length == 0)
         return true;
-    size_t start = size >= 3 && memcmp(old, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-    size_t length = writer->header.length - 1;
+    size_t start = size >= 3 && memcmp(old, TV_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    size_t length = writer->text.header.length - 1;
     size_t end = start + length;
-    if (end <= size && memcmp(old + start, writer->header.data, length) == 0 &&
+    if (end <= size && memcmp(old + start, writer->text.header.data, length) == 0 &&
         (end == size || old[end] == '\n' || old[end] == '\r'))
         return true;
     tv_fail(error, TV_ERROR_INPUT, "cannot append to \"%s\": its first line differs from ours",
             writer->target.path);
-    return tv_error_hint(error, "it must be: %.*s", (int)length, writer->header.data);
+    return tv_error_hint(error, "it must be: %.*s", (int)length, writer->text.header.data);
 }
 
 static bool copy_old(TvFileWriter *writer, uint64_t size, GError **error)
@@ -135,15 +98,16 @@ static bool copy_old(TvFileWriter *writer, uint64_t size, GError **error)
     g_autofree char *bytes = g_malloc(COPY_BYTES);
     bool copied = true;
     size_t count = 0;
-    while (copied && writer->size < size) {
-        count = MIN(size - writer->size, COPY_BYTES);
+    while (copied && writer->text.size < size) {
+        count = MIN(size - writer->text.size, COPY_BYTES);
         copied = tv_context_check(writer->context, error) &&
-                 tv_file_read_at(old, bytes, count, writer->size, path, error) &&
-                 (writer->size > 0 || check_header(writer, bytes, count, error)) &&
-                 append(writer, bytes, count, error);
+                 tv_file_read_at(old, bytes, count, writer->text.size, path, error) &&
+                 (writer->text.size > 0 || check_header(writer, bytes, count, error)) &&
+                 tv_row_text_add_bytes(&writer->text, bytes, count, error);
     }
     close(old);
-    return copied && (count == 0 || bytes[count - 1] == '\n' || append(writer, "\n", 1, error));
+    return copied && (count == 0 || bytes[count - 1] == '\n' ||
+                      tv_row_text_add_bytes(&writer->text, "\n", 1, error));
 }
 
 static bool fail_exists(const TvFileWriter *writer, GError **error)
@@ -165,84 +129,38 @@ static bool begin(TvFileWriter *writer, GError **error)
         return tv_fail_errno(error, "could not keep the permissions of \"%s\"", target->path);
     if (exists && target->mode == TV_WRITE_APPEND && old.st_size > 0)
         return copy_old(writer, (uint64_t)old.st_size, error);
-    return (!target->spreadsheet || append(writer, BYTE_ORDER_MARK, 3, error)) &&
-           append(writer, writer->header.data, writer->header.length, error);
+    return tv_row_text_add_header(&writer->text, error);
 }
 
 TvFileWriter *tv_file_writer_open(const TvFileTarget *target, const TvTable *shape,
                                   TvContext *context, GError **error)
 {
     g_autoptr(TvFileWriter) writer = g_new(TvFileWriter, 1);
-    *writer = (TvFileWriter){context, *target, .file = -1,
-                             .labels = g_ptr_array_new_with_free_func(g_free)};
+    *writer = (TvFileWriter){
+        context, *target, .file = -1,
+        .text = {target->format, target->spreadsheet, .write = write_chunk, .data = writer}};
     /* A rename would replace a link, and leave the file that it points to. */
     g_autofree char *real =
         g_file_test(target->path, G_FILE_TEST_IS_SYMLINK) ? realpath(target->path, NULL) : NULL;
     writer->target.path = g_strdup(real ? real : target->path);
-    writer->target.spreadsheet = target->spreadsheet && target->format != TV_FILE_JSONL;
-    name_columns(writer, shape);
+    tv_row_text_init(&writer->text, shape);
     return claim_staging(writer, error) && begin(writer, error) ? g_steal_pointer(&writer) : NULL;
-}
-
-static bool write_out(TvFileWriter *writer, TvBuffer *text, uint64_t offset, GError **error)
-{
-    size_t size = text->length;
-    text->length = 0;
-    if (!tv_file_write_at(writer->file, text->data, size, offset, writer->target.path, error))
-        return false;
-    /* So that the disk works meanwhile, and the commit has little to wait for. */
-    if (size > 0)
-        sync_file_range(writer->file, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
-    return true;
-}
-
-/* A part waits for its turn only to take an offset, unless it is too long to hold. */
-static bool write_rows(Pour *pour, TvStream *rows, size_t part, TvBuffer *text, GError **error)
-{
-    TvFileWriter *writer = pour->writer;
-    for (TvBatch batch = {.rows = 1}; batch.rows > 0;) {
-        if (!tv_context_check(writer->context, error) || !tv_stream_next(rows, &batch, error))
-            return false;
-        render(writer, &batch, text);
-        pour->rows += batch.rows;
-        tv_progress_add(writer->context, batch.rows);
-        if (batch.rows > 0 && text->length < MOST_HELD_BYTES)
-            continue;
-        if (!tv_turns_wait(&pour->turns, part))
-            return true;
-        uint64_t offset = writer->size;
-        writer->size += text->length;
-        if (batch.rows == 0)
-            tv_turns_pass(&pour->turns);
-        if (!write_out(writer, text, offset, error))
-            return false;
-    }
-    return true;
-}
-
-static bool write_part(void *data, size_t part, unsigned worker, GError **error)
-{
-    Pour *pour = data;
-    g_autoptr(TvStream) rows = pour->scan->open(pour->scan, part, worker, error);
-    /* A copy, since the workers' buffers lie side by side in one cache line. */
-    TvBuffer text = pour->buffers[worker];
-    bool written = rows != NULL && write_rows(pour, rows, part, &text, error);
-    pour->buffers[worker] = text;
-    if (!written)
-        tv_turns_abandon(&pour->turns);
-    return written;
 }
 
 bool tv_file_writer_write(TvFileWriter *writer, TvScan *scan, uint64_t *rows, GError **error)
 {
-    g_autofree TvBuffer *buffers = g_new0(TvBuffer, writer->context->threads);
-    Pour pour = {writer, scan, buffers};
-    bool written = tv_workers_run(writer->context, scan->parts, write_part, &pour, error);
-    for (unsigned i = 0; i < writer->context->threads; i++)
-        tv_buffer_clear(&buffers[i]);
-    *rows += pour.rows;
-    return written && (fsync(writer->file) == 0 ||
-                       tv_fail_errno(error, "could not write \"%s\"", writer->target.path));
+    const char *path = writer->target.path;
+    uint64_t before = writer->text.rows;
+    if (!tv_row_text_add_rows(&writer->text, scan, writer->context, error))
+        return false;
+    *rows += writer->text.rows - before;
+    g_autofree char *blank = tv_text_count(writer->text.null_rows);
+    if (writer->text.null_rows > 0)
+        tv_context_note(writer->context,
+                        "%s: rows of only NULLs (%s) look blank in CSV; read them back with "
+                        "--blank-rows keep",
+                        path, blank);
+    return fsync(writer->file) == 0 || tv_fail_errno(error, "could not write \"%s\"", path);
 }
 
 bool tv_file_writer_commit(TvFileWriter *writer, GError **error)
@@ -271,8 +189,7 @@ void tv_file_writer_free(TvFileWriter *writer)
         unlink(writer->staging);
     if (writer->file >= 0)
         close(writer->file);
-    g_ptr_array_unref(writer->labels);
-    tv_buffer_clear(&writer->header);
+    tv_row_text_clear(&writer->text);
     g_free((char *)writer->target.path);
     g_free(writer->staging);
     g_free(writer);

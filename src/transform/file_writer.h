@@ -2,8 +2,7 @@
 #pragma once
 
 #include "connect/table_writer.h"
-
-typedef enum { TV_FILE_CSV, TV_FILE_TSV, TV_FILE_JSONL } TvFileFormat;
+#include "transform/row_text.h"
 
 /* Their names, which are also the files' endings; ends with NULL. */
 extern const char *const tv_file_formats[];

@@ -24,6 +24,8 @@ typedef struct {
     TvAggregate *aggregates;
     uint64_t place;  /* of its last row */
     unsigned output; /* the column being worked on */
+    TvBuffer places; /* of all its rows, where they may be rejected */
+    GError *failure; /* why they will be */
 } Group;
 
 static void group_clear(Group *group)
@@ -38,6 +40,8 @@ static void group_clear(Group *group)
     g_free(group->lists);
     g_free(group->folders);
     g_free(group->aggregates);
+    tv_buffer_clear(&group->places);
+    g_clear_error(&group->failure);
     tv_arena_clear(&group->arena);
     tv_stash_writer_clear(&group->writer);
 }
@@ -111,7 +115,7 @@ static bool finish_fold(Group *group, unsigned number, TvValue *out, GError **er
     return true;
 }
 
-static bool finish_group(Group *group, GError **error)
+static bool put_group(Group *group, GError **error)
 {
     const TvReduction *reduction = group->reduction;
     for (unsigned i = 0; i < reduction->tallies->len; i++) {
@@ -130,10 +134,60 @@ static bool finish_group(Group *group, GError **error)
         if (cast.kind != TV_NULL && !tv_cast_exactly(&out[i], cast, &group->arena, error))
             return false;
     }
-    bool put = tv_stash_put(&group->writer, out, 0, error);
+    return tv_stash_put(&group->writer, out, 0, error);
+}
+
+/* Whether the run goes on after `group->failure`, which otherwise becomes `*error`. */
+static bool survives(Group *group, GError **error)
+{
+    bool may = tv_chain_has_rejects(group->reduction->stage->chain) &&
+               g_error_matches(group->failure, TV_ERROR, TV_ERROR_INPUT);
+    for (unsigned i = 0; i < group->reduction->folds->len; i++)
+        may = may && (group->folders[i] == NULL || !group->folders[i]->is_broken);
+    if (!may)
+        g_propagate_error(error, g_steal_pointer(&group->failure));
+    return may;
+}
+
+/* A result from only some of a group's rows would be wrong, so they all go. */
+static bool reject_group(Group *group, GError **error)
+{
+    const TvReduction *reduction = group->reduction;
+    const uint64_t *places = (const void *)group->places.data;
+    for (size_t i = 0; i < group->places.length / sizeof *places; i++) {
+        GError *reason = g_error_copy(group->failure);
+        tv_error_prefix(&reason, "its group failed");
+        if (!tv_stage_reject(reduction->stage, places[i],
+                             reduction->shape->columns[group->output].name, &reason)) {
+            g_propagate_error(error, reason);
+            return false;
+        }
+    }
+    for (unsigned i = 0; i < reduction->folds->len; i++)
+        group->lists[i].length = 0;
+    for (unsigned i = 0; i < reduction->tallies->len; i++)
+        tv_aggregate_clear(&group->aggregates[i]);
+    g_clear_error(&group->failure);
+    return true;
+}
+
+static bool finish_group(Group *group, GError **error)
+{
+    bool done = (group->failure == NULL && put_group(group, &group->failure)) ||
+                (survives(group, error) && reject_group(group, error));
     group->first = NULL;
+    group->places.length = 0;
     tv_arena_reset(&group->arena);
-    return put;
+    return done;
+}
+
+static bool take_row(Group *group, const TvValue *row, size_t width, GError **error)
+{
+    if (tv_chain_has_rejects(group->reduction->stage->chain) &&
+        group->places.length <= TV_MOST_REJECTS * sizeof group->place)
+        tv_buffer_append(&group->places, &group->place, sizeof group->place);
+    return group->failure != NULL || add_row(group, row, width, &group->failure) ||
+           survives(group, error);
 }
 
 static bool fold_rows(Group *group, TvStream *flow, GError **error)
@@ -151,7 +205,7 @@ static bool fold_rows(Group *group, TvStream *flow, GError **error)
                 !finish_group(group, error))
                 return false;
             group->place = tv_flow_places(flow)[i];
-            if (!add_row(group, row, batch.width, error))
+            if (!take_row(group, row, batch.width, error))
                 return false;
         }
         tv_progress_add(context, batch.rows);

@@ -1,6 +1,7 @@
 #include "transform/outlet.h"
 
 #include "model/names.h"
+#include "transform/stash.h"
 
 /* A path with no known ending is a folder, for a file that is named after the table. */
 static bool open_file(TvOutlet *outlet, const TvDestination *to, const TvPlace *place,
@@ -27,21 +28,32 @@ static bool open_file(TvOutlet *outlet, const TvDestination *to, const TvPlace *
     return outlet->file != NULL;
 }
 
-static bool open_table(TvOutlet *outlet, const TvDestination *to, const TvPlace *place,
-                       const TvTable *table, TvContext *context, GError **error)
+static bool reject_row(void *chain, TvStream *rows, size_t row, GError **error)
 {
-    TvTableTarget target = {place, to->table.text ? to->table.text : table->name, to->mode};
-    outlet->shown = g_strdup_printf("table \"%s\" of %s", target.table, place->shown);
-    outlet->table = tv_table_writer_open(&target, table, context, error);
+    return tv_chain_reject(chain, tv_flow_places(rows)[row], error);
+}
+
+static bool open_table(TvOutlet *outlet, const TvTableTarget *target, const TvTable *table,
+                       TvContext *context, GError **error)
+{
+    outlet->shown = g_strdup_printf("table \"%s\" of %s", target->table, target->place->shown);
+    outlet->table = tv_table_writer_open(target, table, context, error);
     return outlet->table != NULL;
 }
 
-TvOutlet *tv_outlet_fill(const TvDestination *to, const TvPlace *place, const TvTable *table,
-                         TvContext *context, GError **error)
+TvOutlet *tv_outlet_fill(const TvDestination *to, const TvPlace *place, TvChain *chain,
+                         TvOutlet *within, TvContext *context, GError **error)
 {
+    const TvTable *table = tv_chain_result(chain);
+    TvTableTarget target = {place,
+                            to->table.text ? to->table.text : table->name,
+                            to->mode,
+                            within ? within->table : NULL,
+                            tv_chain_has_rejects(chain) ? reject_row : NULL,
+                            chain};
     g_autoptr(TvOutlet) outlet = g_new0(TvOutlet, 1);
-    if (!(place->kind == TV_PLACE_FILES ? open_file : open_table)(outlet, to, place, table, context,
-                                                                  error)) {
+    if (!(place->kind == TV_PLACE_FILES ? open_file(outlet, to, place, table, context, error)
+                                        : open_table(outlet, &target, table, context, error))) {
         tv_error_locate(error, to->place.at);
         return NULL;
     }

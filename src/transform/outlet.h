@@ -1,8 +1,8 @@
 /* Where a transform's rows go: a database's table or a file, behind one set of calls. */
 #pragma once
 
+#include "transform/chain.h"
 #include "transform/file_writer.h"
-#include "transform/spec.h"
 
 typedef struct {
     TvTableWriter *table;
@@ -11,9 +11,10 @@ typedef struct {
     uint64_t rows;
 } TvOutlet;
 
-/* Stages all the rows of `table` at `place`, which stands for `to->place`. */
-TvOutlet *tv_outlet_fill(const TvDestination *to, const TvPlace *place, const TvTable *table,
-                         TvContext *context, GError **error);
+/* Stages all the chain's rows at `place`, which stands for `to->place`. `within` is NULL, or an
+ * outlet to the same SQLite file: see TvTableTarget. */
+TvOutlet *tv_outlet_fill(const TvDestination *to, const TvPlace *place, TvChain *chain,
+                         TvOutlet *within, TvContext *context, GError **error);
 /* Close the sources first: see `tv_table_writer_commit`. */
 bool tv_outlet_commit(TvOutlet *outlet, GError **error);
 void tv_outlet_free(TvOutlet *outlet);

@@ -12,7 +12,8 @@ struct TvChain {
     TvContext *context;
     GPtrArray *tables; /* TvTable *: the steps, in order */
     TvTable *result;
-    GMutex lock; /* guards the next two */
+    const TvTable *origin; /* of the result's rows */
+    GMutex lock;           /* guards the next two */
     GArray *rejects;
     GStringChunk *texts;
 };
@@ -25,7 +26,7 @@ typedef struct {
     const TvTable *origin; /* the last table before it whose rows were all new */
 } TvStage;
 
-enum { TV_PLACE_ROW_BITS = 40 };
+enum { TV_PLACE_ROW_BITS = 40, TV_MOST_REJECTS = 1000000 };
 
 /* `origin` as flows. */
 TvTable *tv_origin_new(const TvTable *origin);

@@ -1,5 +1,7 @@
 #include "verify/decode.h"
 
+#include "verify/flat.h"
+
 enum { SMALLEST_BSON = 5 };
 
 TvDocuments tv_documents_of(const TvChunk *chunk, TvFormat format)
@@ -33,7 +35,9 @@ static bool take_line(TvDocuments *documents, TvTape *tape)
 bool tv_documents_next(TvDocuments *documents, TvTape *tape)
 {
     bool is_bson = documents->format == TV_FORMAT_BSON;
-    while (!is_bson && documents->next < documents->end && g_ascii_isspace(*documents->next))
+    bool is_csv = documents->format == TV_FORMAT_CSV;
+    while (!is_bson && !is_csv && documents->next < documents->end &&
+           g_ascii_isspace(*documents->next))
         documents->next++;
     tv_buffer_release(&tape->items);
     tv_buffer_release(&tape->scratch);
@@ -41,7 +45,9 @@ bool tv_documents_next(TvDocuments *documents, TvTape *tape)
     if (documents->next == documents->end)
         return false;
     documents->bytes = documents->next;
-    bool is_whole = is_bson ? take_bson(documents, tape) : take_line(documents, tape);
+    bool is_whole = is_bson  ? take_bson(documents, tape)
+                    : is_csv ? tv_flat_decode(documents, tape)
+                             : take_line(documents, tape);
     documents->document = is_whole ? tv_tape_item(tape, 0) : NULL;
     return true;
 }

@@ -14,6 +14,9 @@ void tv_decode_extended(TvTape *tape);
 /* The documents of a chunk, one at a time. */
 typedef struct {
     TvFormat format;
+    /* For CSV, which names its fields only once. */
+    const TvLayout *layout;
+    const TvNode *root;
     const char *next;
     const char *end;
     /* The present one: its bytes, and its object, which is NULL if they are malformed. */

@@ -44,7 +44,7 @@ static int compare_stored(const void *left_pointer, const void *right_pointer)
 static const TvItem *decode(const TvForm *form, const TvComparison *comparison,
                             const TvStored *stored)
 {
-    TvDocuments documents = tv_documents_of(&stored->bytes, comparison->reading->layout->format);
+    TvDocuments documents = tv_reading_documents(comparison->reading, &stored->bytes);
     tv_documents_next(&documents, &comparison->reading->stored);
     comparison->findings->document = tv_item_member(documents.document, form->identity);
     return documents.document;
@@ -61,7 +61,7 @@ static void explain_root(const TvForm *form, const TvComparison *comparison, GHa
                         (TvDifference){TV_DIFFERENCE_MISSING, root->node, root});
         return;
     }
-    g_hash_table_remove(waiting, &root->root);
+    g_hash_table_insert(waiting, &stored->root, stored->twin);
     form->compare(comparison, decode(form, comparison, stored));
     stored->is_paired = true;
 }
@@ -110,8 +110,10 @@ void tv_ledger_explain(TvLedger *ledger, TvFindings *findings)
     TvClerk *all = ledger->clerks;
     TvStored *stored = (TvStored *)(void *)all->stored->data;
     g_autoptr(GHashTable) waiting = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (unsigned i = all->stored->len; i-- > 0;)
+    for (unsigned i = all->stored->len; i-- > 0;) {
+        stored[i].twin = g_hash_table_lookup(waiting, &stored[i].root);
         g_hash_table_insert(waiting, &stored[i].root, &stored[i]);
+    }
     g_autoptr(GHashTable) copies = g_hash_table_new(g_int64_hash, g_int64_equal);
     TvComparison blank = {&all->reading, findings, .copies = copies};
     g_autoptr(GArray) roots = divide_by_root(all->copies, blank);

@@ -4,6 +4,7 @@
  * place. So the source's side can add its rows up in any order, and never builds a document. */
 #pragma once
 
+#include "verify/decode.h"
 #include "verify/findings.h"
 
 typedef enum { TV_MEMBER_ID, TV_MEMBER_FIELD, TV_MEMBER_MICROS, TV_MEMBER_CHILD } TvMemberRole;
@@ -39,6 +40,7 @@ typedef struct {
 
 void tv_reading_init(TvReading *reading, const TvLayout *layout, const TvCollection *collection);
 void tv_reading_clear(TvReading *reading);
+TvDocuments tv_reading_documents(const TvReading *reading, const TvChunk *chunk);
 
 /* The object's members, in the order of the node's outline, until the next call for that node.
  * `stray` becomes the first that is unknown or repeated, or NULL. A bare value is its own member.

@@ -69,6 +69,13 @@ static inline TvItem *tv_tape_add(TvTape *tape)
     return item;
 }
 
+/* `name` must last. */
+static inline void tv_tape_name(TvTape *tape, size_t index, const char *name)
+{
+    tv_tape_item(tape, index)->name = name;
+    tv_tape_item(tape, index)->name_length = (uint32_t)strlen(name);
+}
+
 /* Ends the object or array at `index` after the last item. */
 static inline void tv_tape_close(TvTape *tape, size_t index)
 {

@@ -1,6 +1,6 @@
 #include "verify/ledger.h"
 
-#include "verify/decode.h"
+#include "verify/flat.h"
 
 enum { SHOWN_MALFORMED_BYTES = 80 };
 
@@ -98,7 +98,10 @@ static bool take_chunk(void *data, const TvChunk *chunk, unsigned worker, GError
 {
     const TvLedger *ledger = data;
     TvClerk *clerk = &ledger->clerks[worker];
-    TvDocuments documents = tv_documents_of(chunk, clerk->reading.layout->format);
+    TvDocuments documents = tv_reading_documents(&clerk->reading, chunk);
+    if (documents.format == TV_FORMAT_CSV &&
+        !tv_flat_take_header(&documents, &clerk->reading.stored))
+        clerk->has_wrong_header = true;
     uint64_t count = 0;
     for (; tv_documents_next(&documents, &clerk->reading.stored); count++) {
         if (documents.document != NULL)
@@ -131,6 +134,7 @@ static void merge_clerks(TvLedger *ledger)
         all->rows += clerk->rows;
         all->stored_bytes += clerk->stored_bytes;
         all->malformed += clerk->malformed;
+        all->has_wrong_header |= clerk->has_wrong_header;
         if (all->first_malformed == NULL)
             all->first_malformed = g_steal_pointer(&clerk->first_malformed);
     }
@@ -183,6 +187,9 @@ bool tv_ledger_settle(TvLedger *ledger, TvFindings *findings)
     if (!ledger->exists && (collection->completes == NULL || all->documents > 0))
         tv_findings_add(findings, (TvDifference){TV_DIFFERENCE_MISSING, collection->root,
                                                  .remark = "the target has no such collection"});
+    if (all->has_wrong_header)
+        tv_findings_add(findings, (TvDifference){TV_DIFFERENCE_MALFORMED, collection->root,
+                                                 .remark = "the file's first line has changed"});
     if (all->malformed > 0)
         report_malformed(all, findings);
     return choose_suspects(ledger, findings->verdict) > 0;

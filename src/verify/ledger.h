@@ -15,6 +15,7 @@ typedef struct {
     uint64_t rows;
     uint64_t stored_bytes;
     uint64_t malformed;
+    bool has_wrong_header;
     char *first_malformed; /* its start */
     TvArena kept;          /* for the second pass: the copies and the documents' bytes */
     GPtrArray *copies;     /* TvCopy * */
@@ -22,10 +23,11 @@ typedef struct {
     char apart[64];        /* so that two never write to one cache line */
 } TvClerk;
 
-typedef struct {
+typedef struct TvStored {
     uint64_t root;
     TvChunk bytes;
     bool is_paired;
+    struct TvStored *twin; /* the next with the same identity */
 } TvStored;
 
 typedef struct {

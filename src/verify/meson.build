@@ -9,6 +9,7 @@ sources += files(
   'explain.c',
   'families.c',
   'findings.c',
+  'flat.c',
   'item.c',
   'ledger.c',
   'level.c',

@@ -1,4 +1,5 @@
 #include "verify/expect.h"
+#include "verify/flat.h"
 #include "verify/form.h"
 
 static void add_member(TvOutline *outline, const char *name, TvMember member)
@@ -60,6 +61,14 @@ void tv_reading_clear(TvReading *reading)
     tv_buffer_clear(&reading->key);
 }
 
+TvDocuments tv_reading_documents(const TvReading *reading, const TvChunk *chunk)
+{
+    TvDocuments documents = tv_documents_of(chunk, reading->layout->format);
+    documents.layout = reading->layout;
+    documents.root = reading->collection->root;
+    return documents;
+}
+
 /* Members nearly always come in order, so the search starts after the last one. */
 static unsigned find_member(const TvOutline *outline, const TvItem *item, unsigned next)
 {
@@ -97,12 +106,6 @@ const TvItem **tv_reading_match(TvReading *reading, const TvNode *node, const Tv
     return found;
 }
 
-static void name_item(TvTape *tape, size_t index, const char *name)
-{
-    tv_tape_item(tape, index)->name = name;
-    tv_tape_item(tape, index)->name_length = (uint32_t)strlen(name);
-}
-
 static void expect_key_object(TvReading *reading, const TvNode *root, const TvValue *row)
 {
     TvTape *tape = &reading->expected;
@@ -111,12 +114,12 @@ static void expect_key_object(TvReading *reading, const TvNode *root, const TvVa
         TvValue value = tv_field_value(reading->layout, key, row);
         size_t index = tv_tape_count(tape);
         tv_expect_value(tape, reading->layout->format, key, value, 2);
-        name_item(tape, index, key->name);
+        tv_tape_name(tape, index, key->name);
         if (key->micros_name == NULL)
             continue;
         index = tv_tape_count(tape);
         tv_expect_micros(tape, value);
-        name_item(tape, index, key->micros_name);
+        tv_tape_name(tape, index, key->micros_name);
         if (tv_tape_item(tape, index)->type == TV_ITEM_ABSENT)
             tape->items.length -= sizeof(TvItem);
     }
@@ -131,7 +134,11 @@ const TvItem *tv_reading_expect(TvReading *reading, const TvMember *member, TvCo
     const TvField *field = member->role == TV_MEMBER_ID ? node->key : member->field;
     TvTape *tape = &reading->expected;
     tv_tape_reset(tape);
-    if (member->role == TV_MEMBER_ID && node->key_count == 0)
+    if (layout->format == TV_FORMAT_CSV && member->role == TV_MEMBER_ID)
+        tv_flat_expect_identity(tape, layout, node, values);
+    else if (layout->format == TV_FORMAT_CSV)
+        tv_flat_expect_value(tape, layout, field, values);
+    else if (member->role == TV_MEMBER_ID && node->key_count == 0)
         tv_expect_hashed_id(tape, node, values, row->position);
     else if (member->role == TV_MEMBER_ID && (node->key_count > 1 || field->micros_name != NULL))
         expect_key_object(reading, node, values);

@@ -61,6 +61,37 @@ def test_a_later_failure_leaves_earlier_transforms_unwritten(transvase):
     assert not (transvase.folder / "one.csv").exists()
 
 
+def test_transforms_into_one_sqlite_file_commit_together(transvase):
+    append = {"at": "./out.db", "table": "one", "mode": "append"}
+    project(transvase, one={"to": "out.db"}, two={"to": append},
+            three={"steps": [{"filter": "1/id > 0"}], "to": "out.db"})
+    transvase("transform", status=2)
+    assert transvase.query("SELECT name FROM sqlite_schema", "out.db") == []
+    transvase("transform", "one", "two")
+    assert transvase.query("SELECT count(*) FROM one", "out.db") == [(2 * len(TEXTS),)]
+
+
+@pytest.mark.parametrize("place", ["out.db", "postgres", "mysql"])
+def test_rows_that_the_target_refuses_are_rejected(transvase, request, place):
+    place = place if "." in place else request.getfixturevalue(place).url
+    project(transvase, kept={"key": ["id"], "to": place, "rejects": "bad.jsonl"})
+    ids = [*range(1500), 7, None, 1500]
+    transvase.write("t.jsonl", "".join(json.dumps({"id": i}) + "\n" for i in ids))
+    result = transvase.json("transform")["transforms"]["kept"]
+    assert (result["rows"], result["rejected"]) == (1501, 2)
+    assert [(r["row"], r["values"]["id"]) for r in transvase.documents("bad.jsonl")] == [
+        (1501, 7), (1502, None)]
+    assert transvase.json("sql", place, "SELECT count(*) FROM kept")["rows"] == [[1501]]
+
+
+@pytest.mark.parametrize("fields", [[NAME], [NAME, {"from": NAME, "to": "again"}]])
+def test_rows_of_only_nulls_can_be_read_back(transvase, fields):
+    project(transvase, out={"steps": [{"filter": "id <= 2"}, {"map": fields}], "to": "o.csv"})
+    assert "--blank-rows keep" in transvase("transform").stderr
+    rows = transvase.json("sql", "o.csv", "SELECT * FROM o", "--blank-rows", "keep")["rows"]
+    assert [row[0] for row in rows] == TEXTS[:3]
+
+
 def test_transforms_may_write_to_their_own_source(transvase):
     transvase.sqlite("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (2);", "shop.db")
     transvase.write("transvase.yaml", "version: 1\nsources: {s: shop.db}\ntransforms:\n"
@@ -102,3 +133,39 @@ def test_migrate_writes_flat_csv_and_refuses_trees(transvase):
     transvase("migrate", "--schema", "some", "--replace")
     assert (transvase.folder / "out/a.csv").read_text() == "n,name\n2,Y\n"
     assert '"a" embeds "b"' in transvase("migrate", "--schema", "deep", status=2).stderr
+
+
+FLAT = """
+    CREATE TABLE a (id INTEGER PRIMARY KEY, "-s" TEXT, p DECIMAL(5,2), f REAL, b BLOB, d DATE);
+    INSERT INTO a VALUES (1, '=x', -1.5, 1e300, x'f8', '2024-01-02'), (2, '', NULL, 0.1, x'', 'no');
+    CREATE TABLE loose (x TEXT, y TEXT);
+    INSERT INTO loose VALUES ('a', 'b'), ('a', 'b'), ('a', 'b'), (NULL, NULL);
+    CREATE TABLE lone (x TEXT); INSERT INTO lone VALUES (NULL), ('v'), (NULL);
+    CREATE TABLE long (id INTEGER PRIMARY KEY, x TEXT);
+    WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 9000)
+    INSERT INTO long SELECT i, printf('"%.*c', 300, char(10)) FROM n;"""
+
+
+@pytest.mark.parametrize("options", [[], ["--spreadsheet"]])
+def test_flat_csv_is_verified_and_keeps_rows_of_nulls(transvase, options):
+    transvase.sqlite(FLAT, "shop.db")
+    transvase("migrate", "shop.db", "out", "--format", "csv", "--verify", *options)
+    assert transvase.json("verify", "shop.db", "out")["equal"]
+    counts = "SELECT (SELECT count(*) FROM loose), (SELECT count(*) FROM lone)"
+    assert transvase.json("sql", "out", counts)["rows"] == [[4, 3]]
+
+
+@pytest.mark.parametrize("name, old, new, found", [
+    ("a", "-1.5", "-1.6", [("changed", "1", "p")]),
+    ("a", '2,"",', "2,,", [("changed", "2", "-s")]),
+    ("a", "p,f", "f,p", [("malformed", "None", None)]),
+    ("loose", "a,b\n", "", [("missing", "{'x': 'a', 'y': 'b'}", None)]),
+    ("lone", "v\n\n", "v\n", [("missing", "{'x': None}", None)]),
+])
+def test_verify_finds_what_changed_in_flat_csv(transvase, name, old, new, found):
+    transvase.sqlite(FLAT, "shop.db")
+    transvase("migrate", "shop.db", "out", "--format", "csv", "--skip", "long")
+    path = transvase.folder / f"out/{name}.csv"
+    path.write_text(path.read_text().replace(old, new, 1))
+    result = json.loads(transvase("verify", "shop.db", "out", "--json", status=1).stdout)
+    assert [(d["kind"], str(d["key"]), d["column"]) for d in result["differences"]] == found

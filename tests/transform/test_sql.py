@@ -19,6 +19,19 @@ QUERIES = [
     "SELECT round(sum(s), 1), count(DISTINCT s) FROM (SELECT sum(p) s FROM t GROUP BY d) x",
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3)"
     " SELECT i * 1.5, random() < 1 FROM n",
+    "SELECT * FROM (SELECT id, p / 3 q, p FROM t) x ORDER BY q DESC, id",
+    "WITH a AS (SELECT g, avg(p) m FROM t GROUP BY g) SELECT m, m * 3 FROM a ORDER BY m",
+    "SELECT DISTINCT p / 7 FROM t WHERE id < 4 ORDER BY 1",
+    "SELECT p / 7 FROM t UNION SELECT id FROM t ORDER BY 1 DESC LIMIT 7 OFFSET 1",
+    "SELECT p / 7 FROM t UNION ALL SELECT 0.5::float8 ORDER BY 1",
+    "SELECT id FROM t WHERE p / 7 > ALL (SELECT p / 7 FROM t WHERE id < 3) ORDER BY id",
+    "SELECT id FROM t WHERE id < ANY (SELECT p / 3 FROM t) ORDER BY id",
+    "SELECT id FROM t WHERE p / 7 IN (SELECT p / 7 FROM t WHERE id > 2) ORDER BY id",
+    "SELECT id FROM t WHERE p / 7 = (SELECT max(p / 7) FROM t)",
+    "SELECT (SELECT avg(p) / 7 FROM t), max(p / 7) OVER (ORDER BY id), lag(p / 7) OVER"
+    " (ORDER BY id), rank() OVER (ORDER BY p / 7) FROM t ORDER BY id",
+    "SELECT count(*) OVER (ORDER BY p RANGE 0.5 PRECEDING) FROM t ORDER BY id",
+    "SELECT 1 + id * 0.000000000000000000001 v FROM t GROUP BY 1 ORDER BY v DESC",
 ]
 
 
@@ -38,7 +51,10 @@ def test_long_decimals_are_exact_or_refused(transvase):
     transvase.write("t.csv", "big\n12345678901234567890.12\n0.01\n")
     assert rows(transvase, "t.csv", "SELECT sum(big) FROM t WHERE big > 0") == [
         [Decimal("12345678901234567890.13")]]
-    message = transvase("sql", "t.csv", "SELECT big FROM t ORDER BY big", status=2).stderr
+    assert rows(transvase, "t.csv", "SELECT DISTINCT big FROM t ORDER BY big") == [
+        [Decimal("0.01")], [Decimal("12345678901234567890.12")]]
+    query = "SELECT count(*) OVER (ORDER BY big RANGE 1 PRECEDING) FROM t"
+    message = transvase("sql", "t.csv", query, status=2).stderr
     assert 'column "big" of "t" holds 12345678901234567890.12' in message
 
 
@@ -48,6 +64,8 @@ def test_a_sqlite_file_sums_decimals_exactly_and_joins_other_sources(transvase):
     transvase.write("names.csv", "id,name\n2,two\n")
     transvase.write("transvase.yaml", "version: 1\nsources: {shop: shop.db, old: names.csv}")
     assert rows(transvase, "SELECT sum(p) FROM t") == [[Decimal("0.3")]]
+    assert rows(transvase, "SELECT q * 3, max(q) FROM (SELECT p / 3 q FROM t ORDER BY 1)") == [
+        [Decimal("0.20000000000000000001"), Decimal("0.06666666666666666667")]]
     assert rows(transvase, "SELECT typeof(p), quote(id) FROM shop.t LIMIT 1") == [["real", "1"]]
     assert rows(transvase, "SELECT name FROM t JOIN old.names USING (id)") == [["two"]]
     assert rows(transvase, "shop.db", "SELECT name FROM sqlite_schema") == [["t"]]

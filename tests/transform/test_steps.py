@@ -100,6 +100,18 @@ def test_rejects_hold_the_whole_row_and_the_reason(transvase):
     assert "division by zero" in bad[1]["reason"]
 
 
+@pytest.mark.parametrize("mapping", [
+    {"to": "v", "sql": "10 / (count(*) - 2)"},
+    {"from": "id", "to": "v", "js": "if (row.id == 3) throw 'no'; return -10;"}])
+def test_a_group_that_fails_is_rejected_whole(transvase, mapping):
+    ids = {"from": "id", "to": "ids", "collect": True}
+    project(transvase, [{"reduce": {"by": ["name"], "map": [ids, mapping]}}],
+            to="out.jsonl", rejects="bad.jsonl")
+    transvase("transform")
+    assert [(r["ids"], r["v"]) for r in transvase.documents("out.jsonl")] == [([4], -10), ([2], -10)]
+    assert [(r["row"], r["field"]) for r in transvase.documents("bad.jsonl")] == [(1, "v"), (3, "v")]
+
+
 @pytest.mark.parametrize("name", ["bad.jsonl", "bad.csv"])
 def test_rejects_replace_only_rejects(transvase, name):
     steps = [{"map": [{"from": "age", "cast": "int"}]}]

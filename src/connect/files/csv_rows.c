@@ -292,11 +292,14 @@ static bool take_odd_row(TvCsvRows *rows, size_t *count, GError **error)
     size_t index = rows->next_row - 1;
     TvCsvRow row = row_at(rows, index);
     bool blank = is_blank(row, &file->dialect);
-    if (blank && row.width == 1 && is_lone_null(rows, index)) {
+    bool is_kept = file->dialect.options.keeps_blank_rows && row.width == file->dialect.width;
+    if (blank && (row.width == 1 ? is_lone_null(rows, index) : is_kept)) {
         rows->rows[(*count)++] = tv_csv_positions(&rows->split.rows)[index];
     } else if (blank) {
         if (row.width == file->dialect.width && row.width > 1 && !rows->lenient)
-            tv_context_note(file->context, "%s: rows with nothing but separators were left out",
+            tv_context_note(file->context,
+                            "%s: rows with nothing but separators were left out; if they are "
+                            "NULLs, use --blank-rows keep",
                             file->data.path);
     } else if (!is_ragged(row, &file->dialect)) {
         rows->rows[(*count)++] = row.width < file->dialect.width

@@ -139,7 +139,10 @@ static char *file_name(const TvStore *store, const char *collection, const char 
 
 static char *data_name(const TvStore *store, const char *collection)
 {
-    return file_name(store, collection, store->format == TV_FORMAT_BSON ? ".bson" : ".jsonl");
+    return file_name(store, collection,
+                     store->format == TV_FORMAT_BSON  ? ".bson"
+                     : store->format == TV_FORMAT_CSV ? ".csv"
+                                                      : ".jsonl");
 }
 
 static void folder_name_entries(TvStore *store, const char *collection, bool has_schema,

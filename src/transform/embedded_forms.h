@@ -1,0 +1,25 @@
+/* Copies of a plan's parts, in which each decimal is marked with the form that SQLite needs there.
+ * Private to this folder. */
+#pragma once
+
+#include "transform/embedding.h"
+
+/* Owns the copies. `{plan}` is ready. */
+typedef struct {
+    const TvPlan *plan;
+    TvArena arena;
+    GSList *lists;
+} TvForms;
+
+void tv_forms_clear(TvForms *forms);
+
+/* Stands for `expr` in that form, unless it is already marked. */
+TvExpr *tv_forms_mark(TvForms *forms, const TvExpr *expr, TvDecimalForm form);
+/* The form that `*expr` asks for. If it is a mark, it becomes what that stands for. */
+TvDecimalForm tv_forms_unmark(const TvExpr **expr);
+
+/* For an expression that SQLite computes itself, and whose result is wanted in `form`. */
+TvExpr *tv_forms_of_call(TvForms *forms, const TvExpr *expr, TvDecimalForm form);
+const TvSelect *tv_forms_of_select(TvForms *forms, const TvSelect *select);
+/* Whether a derived table has each column twice: as it is equated, and after all those, exact. */
+bool tv_forms_are_doubled(const TvSelect *select);

@@ -1,6 +1,7 @@
 # Each is FOLDER/test_NAME.c, a GLib test program, built as tests/FOLDER-NAME.
 unit_tests = [
   'base/report',
+  'check/faults',
   'connect/database',
   'connect/place',
   'format/csv_split',

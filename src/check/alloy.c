@@ -276,10 +276,10 @@ static void write_task(TvAlloy *alloy, const TvEtlTask *task)
                    "assert @_is_complete { sound and do_@ implies after accounted }\n"
                    "assert @_keeps_data { sound and do_@ implies keeps_data }\n"
                    "run @_has_an_effect { sound and do_@ and not unchanged_$ } "
-                   "for 3 but 2 steps expect 1\n"
-                   "check @_is_consistent for 3 but 2 steps expect 0\n"
-                   "check @_is_complete for 3 but 2 steps expect 0\n"
-                   "check @_keeps_data for 3 but 2 steps expect 0\n\n");
+                   "for 3 but 2..2 steps expect 1\n"
+                   "check @_is_consistent for 3 but 2..2 steps expect 0\n"
+                   "check @_is_complete for 3 but 2..2 steps expect 0\n"
+                   "check @_keeps_data for 3 but 2..2 steps expect 0\n\n");
 }
 
 static void write_process(TvAlloy *alloy)

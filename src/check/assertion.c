@@ -1,5 +1,6 @@
 /* Binds a user's query, and finds what its emptiness can depend on. */
 #include "check/model.h"
+#include "model/calendar.h"
 #include "sql/walk.h"
 
 typedef struct {
@@ -49,15 +50,52 @@ static bool note_column(const TvExpr *expr, void *data)
     return true;
 }
 
+/* A day on which a date's key, or a column of the calendar, has this value. */
+static bool find_day(const char *column, TvValue *value)
+{
+    if (value->kind != TV_INTEGER)
+        return g_str_equal(column, "date");
+    int number = (int)CLAMP(value->integer, 0, 99991231);
+    TvCivilDate day = tv_civil_from_days(tv_load_time(1) / TV_MICROS_A_DAY);
+    if (g_str_has_suffix(column, "_key"))
+        day = (TvCivilDate){number / 10000, number / 100 % 100, number % 100};
+    else if (g_str_equal(column, "year"))
+        day.year = number;
+    else if (g_str_equal(column, "day"))
+        day.day = number;
+    else
+        day.month = number * (*column == 'q' ? 3 : *column == 's' ? 6 : 1);
+    if (!tv_civil_is_valid(day))
+        return false;
+    *value = tv_scalar(TV_DATE, tv_days_from_civil(day));
+    return true;
+}
+
+static void hint_dates(TvModel *model, const char *column, TvHint hint)
+{
+    if (!find_day(column, &hint.literal))
+        return;
+    for (unsigned i = 0; i < model->etl->stars->len; i++) {
+        const TvStar *star = model->etl->stars->pdata[i];
+        for (unsigned j = 0; star->is_fact && j < star->lead_count; j++)
+            if (star->fields[j].dimension == NULL)
+                tv_model_hint(model, star, j, hint);
+    }
+}
+
 static void note_hint(const TvExpr *column, TvHint hint, void *data)
 {
-    const Survey *survey = data;
+    TvModel *model = ((const Survey *)data)->model;
     const TvExpr *base = tv_expr_base_column(column);
-    const TvEtlStore *store = base != NULL ? store_of(survey->model, base->relation->table) : NULL;
-    int field = store != NULL ? field_of(store, base->column) : -1;
-    if (field >= 0 && survey->assertion->fields[store->star->number][field] &&
-        store->star->fields[field].role != TV_ROLE_REFERENCE)
-        tv_model_hint(survey->model, store->star, (unsigned)field, hint);
+    if (base == NULL)
+        return;
+    const TvEtlStore *store = store_of(model, base->relation->table);
+    int position = field_of(store, base->column);
+    const TvEtlField *field = position >= 0 ? &store->star->fields[position] : NULL;
+    if (field != NULL && field->role != TV_ROLE_REFERENCE)
+        tv_model_hint(model, store->star, (unsigned)position, hint);
+    else if (field != NULL ? field->dimension == NULL : store == model->etl->calendar)
+        hint_dates(model, store->shape->columns[base->column].name, hint);
 }
 
 static bool note_hints(const TvExpr *expr, void *data)

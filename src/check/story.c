@@ -1,6 +1,7 @@
 #include "check/story.h"
 
 #include "format/report_value.h"
+#include "model/value_text.h"
 
 typedef struct {
     const TvHistory *history;
@@ -118,10 +119,11 @@ static void tell_load(const Teller *teller, unsigned load, TvViolation violation
 {
     TvPlayer *player = teller->player;
     const TvModel *model = player->model;
-    TvValue at = tv_scalar(TV_TIMESTAMP, tv_load_time((int)load));
-    json_t *step = json_pack("{si so so sO so}", "load", load, "at", tv_value_to_json(&at),
-                             "changes", changes_to_json(teller->history, model, load), "tasks",
-                             teller->tasks, "tables", tables_to_json(player));
+    char at[TV_SCALAR_TEXT_SIZE];
+    *tv_write_timestamp(at, tv_load_time((int)load)) = '\0';
+    json_t *step = json_pack("{si ss so sO so}", "load", load, "at", at, "changes",
+                             changes_to_json(teller->history, model, load), "tasks", teller->tasks,
+                             "tables", tables_to_json(player));
     if (violation.why != NULL)
         json_object_set_new(step, "violation", tv_json_text(violation.why));
     if (violation.why != NULL && violation.property >= TV_PROPERTY_COUNT)

@@ -27,6 +27,6 @@ def main(arguments: list[str]) -> None:
             command = [str(PROGRAM), "warehouse", "check", "--cells", cells]
             result = json.loads(subprocess.check_output([*command, "--json"], cwd=folder))
             label = (f"--cells {cells}: {result['verdict']}, {result['histories']:,} histories, "
-                     f"{result['states']:,} states, a run of {len(result['run'][0]['tasks'])} tasks")
+                     f"{result['states']:,} states, {len(result['run'][0]['tasks'])} tasks")
             compare(label, options.rounds, partial(measure, command, folder),
                     one_thread=partial(measure, [*command, "--threads", "1"], folder))

@@ -51,7 +51,7 @@ def test_the_bookshop_holds_and_shows_a_whole_run(transvase):
     assert not (transvase.folder / "orders_dm.db").exists()
 
 
-@pytest.mark.parametrize("scope", [["--cells", "2"], ["--loads", "4", "--keys", "1", "--cells", "2"]])
+@pytest.mark.parametrize("scope", [[], ["--loads", "4", "--keys", "1"]])
 def test_every_kind_of_declaration_holds(transvase, scope):
     projects.library(transvase)
     result = check(transvase, *scope)

@@ -2,7 +2,7 @@
 CREATE TABLE customers (id_customer int, firstname text, lastname text, address1 text, city text, state text, zip text,
     country text, email text, phone text, age int, income int, gender text);
 CREATE TABLE dim_customer (LIKE customers, valid_from date DEFAULT '2008-01-01', valid_to date,
-    is_current boolean DEFAULT true, sk serial);
+    is_current boolean DEFAULT true, sk serial) WITH (fillfactor = 90);
 \copy dim_customer (id_customer, firstname, lastname, address1, city, state, zip, country, email, phone, age, income, gender) FROM customers_old.csv CSV HEADER
 ALTER TABLE dim_customer ADD PRIMARY KEY (sk);
 CREATE TABLE dim_product (id_prod int, category int, title text, actor text, price numeric, special int, sk serial);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "model/value_text.h"
 #include "warehouse/change.h"
+#include "warehouse/fit.h"
 
 typedef enum { PASSED, WAS_NULL, FAILED, BROKE } Result;
 
@@ -42,10 +43,7 @@ static Result settle(TvEtlRun *scratch, const TvEtlField *field, TvValue *value)
 {
     if (value->kind == TV_NULL)
         return field->required ? FAILED : WAS_NULL;
-    bool is_time = field->role == TV_ROLE_REFERENCE || field->role == TV_ROLE_TIME;
-    if (field->dimension != NULL ||
-        tv_value_convert(value, field->type.kind, &scratch->arena, value) ||
-        (is_time && tv_value_convert(value, TV_TIMESTAMP, &scratch->arena, value)))
+    if (value->kind == field->type.kind || tv_fit_field(value, field, &scratch->arena))
         return PASSED;
     *value = tv_null();
     return BROKE;

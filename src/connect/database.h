@@ -141,6 +141,9 @@ bool tv_database_create_table(TvDatabase *database, const TvTable *shape, TvTabl
 /* The column allows NULL. */
 bool tv_database_add_column(TvDatabase *database, const char *table, const TvColumn *column,
                             GError **error);
+/* Converts a column that allows NULL, and its values, to `column`'s type. SQLite moves it last. */
+bool tv_database_retype_column(TvDatabase *database, const char *table, const TvColumn *column,
+                               GError **error);
 /* An index that is not unique, unless this call has already made it. */
 bool tv_database_create_index(TvDatabase *database, const TvTable *shape, TvColumns columns,
                               GError **error);

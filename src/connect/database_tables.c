@@ -164,6 +164,23 @@ bool tv_database_add_column(TvDatabase *database, const char *table, const TvCol
                            tv_database_column_type(database, column->type, 0));
 }
 
+bool tv_database_retype_column(TvDatabase *database, const char *table, const TvColumn *column,
+                               GError **error)
+{
+    const char *of = tv_database_quote(database, table);
+    const char *name = tv_database_quote(database, column->name);
+    const char *type = tv_database_column_type(database, column->type, 0);
+    if (database->dialect == TV_DIALECT_MYSQL)
+        return tv_database_run(database, error, "ALTER TABLE %s MODIFY %s %s", of, name, type);
+    if (database->dialect == TV_DIALECT_POSTGRESQL)
+        return tv_database_run(database, error, "ALTER TABLE %s ALTER %s TYPE %s", of, name, type);
+    return tv_database_run(database, error, "ALTER TABLE %s ADD transvase_new %s", of, type) &&
+           tv_database_run(database, error, "UPDATE %s SET transvase_new = %s(%s)", of,
+                           column->type.kind == TV_TIMESTAMP ? "datetime" : "", name) &&
+           tv_database_run(database, error, "ALTER TABLE %s DROP %s", of, name) &&
+           tv_database_run(database, error, "ALTER TABLE %s RENAME transvase_new TO %s", of, name);
+}
+
 static bool create_mysql_index(TvDatabase *database, const TvTable *shape, TvColumns columns,
                                const char *index, GError **error)
 {

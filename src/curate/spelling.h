@@ -2,14 +2,7 @@
  * the next import gives a column another type. */
 #pragma once
 
-#include "model/value.h"
-
-/* Appends the parts with commas between them. 1, 1.0 and '1' are spelled alike. */
-void tv_spell_key(TvBuffer *out, const TvValue *parts, size_t count);
-/* The end of the part that starts at `part`. */
-const char *tv_spelled_part_end(const char *part, const char *end);
-/* The parts of a spelled key, as plain text. The caller frees them. */
-GStrv tv_spelled_key_split(TvValue key);
+#include "model/key_text.h"
 
 /* A letter for the kind, then the value's text. The result is binary, and lives in `arena`. */
 TvValue tv_spell_value(const TvValue *value, TvBuffer *scratch, TvArena *arena);

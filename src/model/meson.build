@@ -4,6 +4,7 @@ sources += files(
   'identity.c',
   'key.c',
   'key_table.c',
+  'key_text.c',
   'layout.c',
   'layout_index.c',
   'layout_link.c',

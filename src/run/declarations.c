@@ -22,6 +22,7 @@ static bool declare_type(const TvPair *pair, const TvSource *source, GError **er
         int column = table != NULL ? tv_table_find_column(table, dot + 1, cause) : -1;
         if (column >= 0) {
             tv_table_retype(table, (unsigned)column, type);
+            table->columns[column].is_declared = true;
             return true;
         }
     }

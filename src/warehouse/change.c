@@ -2,27 +2,17 @@
 
 #include "base/hash.h"
 #include "model/key.h"
+#include "model/key_text.h"
 #include "model/value_text.h"
 
-/* Text for which equal values are spelled alike. */
-static TvValue spell(TvEtlRun *run, TvValue value)
+/* Sources differ in whether they have booleans, dates and zones. */
+static TvValue plain(TvEtlRun *run, TvValue value)
 {
     if (value.kind == TV_BOOLEAN)
         value.kind = TV_INTEGER;
-    if (value.kind == TV_FLOAT)
-        tv_value_convert(&value, TV_DECIMAL, &run->arena, &value);
-    if (value.kind == TV_DECIMAL && memchr(value.bytes, '.', value.length) != NULL) {
-        while (value.bytes[value.length - 1] == '0')
-            value.length--;
-        value.length -= value.bytes[value.length - 1] == '.';
-    }
     if (tv_kind_is_moment(value.kind) && !tv_value_convert(&value, TV_DATE, &run->arena, &value))
         value.kind = TV_TIMESTAMP;
-    if (value.kind == TV_TEXT || value.kind == TV_DECIMAL)
-        return tv_bytes(TV_TEXT, value.bytes, value.length);
-    run->buffer.length = 0;
-    tv_value_append_text(&run->buffer, &value);
-    return tv_value_copy(tv_bytes(TV_TEXT, run->buffer.data, run->buffer.length), &run->arena);
+    return value;
 }
 
 /* Only where the integer is written back the same: "007" stays text. */
@@ -36,30 +26,14 @@ static TvValue as_integer_if_one(TvValue text)
     return is_integer ? tv_integer(integer) : text;
 }
 
-static TvValue join(TvEtlRun *run, const TvValue *row, const unsigned *at, unsigned count)
+static TvValue spell(TvEtlRun *run, const TvValue *row, const unsigned *at, unsigned count)
 {
-    TvValue *texts = tv_arena_alloc(&run->arena, count * sizeof *texts);
-    size_t most = 0;
-    for (unsigned i = 0; i < count; i++) {
-        TvValue value = row[at != NULL ? at[i] : i];
-        texts[i] = value.kind == TV_NULL ? tv_null() : spell(run, value);
-        most += 2 * (size_t)texts[i].length + 3;
-    }
-    char *start = tv_arena_reserve(&run->arena, most);
-    char *end = start;
-    for (unsigned i = 0; i < count; i++) {
-        if (texts[i].kind == TV_NULL)
-            end = mempcpy(end, "\\N", 2);
-        for (size_t j = 0; j < texts[i].length; j++) {
-            char byte = texts[i].bytes[j];
-            if (count > 1 ? byte == '\\' || byte == ',' : j == 0 && byte == '\\')
-                *end++ = '\\';
-            *end++ = byte;
-        }
-        *end++ = ',';
-    }
-    tv_arena_commit(&run->arena, end);
-    return tv_bytes(TV_TEXT, start, (size_t)(end - start) - 1);
+    TvValue *parts = tv_arena_alloc(&run->arena, count * sizeof *parts);
+    for (unsigned i = 0; i < count; i++)
+        parts[i] = plain(run, row[at != NULL ? at[i] : i]);
+    run->buffer.length = 0;
+    tv_spell_key(&run->buffer, parts, count);
+    return tv_value_copy(tv_bytes(TV_TEXT, run->buffer.data, run->buffer.length), &run->arena);
 }
 
 TvValue tv_source_key(TvEtlRun *run, const TvValue *row, const unsigned *at, unsigned count)
@@ -67,10 +41,12 @@ TvValue tv_source_key(TvEtlRun *run, const TvValue *row, const unsigned *at, uns
     TvValue first = row[at != NULL ? at[0] : 0];
     if (G_LIKELY(count == 1 && first.kind == TV_INTEGER))
         return tv_integer(first.integer);
-    if (count > 1 || first.kind == TV_NULL)
-        return join(run, row, at, count);
-    TvValue text = spell(run, first);
-    return text.length > 0 && *text.bytes == '\\' ? join(run, row, at, 1) : as_integer_if_one(text);
+    if (count > 1)
+        return spell(run, row, at, count);
+    bool needs_no_escapes = (first.kind == TV_TEXT || first.kind == TV_JSON) &&
+                            (first.length == 0 || *first.bytes != '\\');
+    return as_integer_if_one(needs_no_escapes ? tv_bytes(TV_TEXT, first.bytes, first.length)
+                                              : spell(run, row, at, 1));
 }
 
 TvValue tv_source_key_text(TvEtlRun *run, TvValue key)

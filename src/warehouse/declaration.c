@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "model/source.h"
+#include "warehouse/fit.h"
 
 #include <inttypes.h>
 
@@ -25,22 +26,48 @@ static char *name_origin(const TvFeedSpec *feed, const TvTable *table)
     return g_strconcat(table->source != NULL ? table->source->name : "", ".", table->name, NULL);
 }
 
+/* TV_NULL where no load has read the column. */
+static TvType recall_type(const json_t *memory, const char *origin, const char *column)
+{
+    const char *name = json_string_value(
+        json_object_get(json_object_get(json_object_get(memory, "types"), origin), column));
+    TvType type = {TV_NULL};
+    return name != NULL && tv_type_parse(name, &type) ? (TvType){type.kind} : (TvType){TV_NULL};
+}
+
+/* One stray word in a file must not turn a column of numbers into text for good. */
+static TvType choose_type(TvType known, const TvTable *table, const TvColumn *column,
+                          TvContext *context)
+{
+    TvKind kind = column->type.kind;
+    if (known.kind == TV_NULL || known.kind == kind)
+        return column->type;
+    kind = kind == TV_FLOAT ? TV_DECIMAL : kind;
+    if (!tv_kind_widens(known.kind, kind))
+        return known;
+    if (kind != TV_TEXT || column->is_declared ||
+        (table->source != NULL && table->source->driver->settle_types == NULL))
+        return (TvType){kind};
+    tv_context_note(
+        context,
+        "column \"%s\" of \"%s\" was loaded as integers, so rows with other values wait "
+        "in quarantine; if they are right, declare the column as text under \"types\"",
+        column->name, table->name);
+    return known;
+}
+
 TvTable *tv_declaration_fix_types(const json_t *memory, const TvFeedSpec *feed,
-                                  const TvTable *table)
+                                  const TvTable *table, TvContext *context)
 {
     g_autofree char *origin = name_origin(feed, table);
-    const json_t *types = json_object_get(json_object_get(memory, "types"), origin);
     TvTable *shape = tv_table_new(table->name);
     shape->source = table->source;
     shape->is_view = table->is_view;
     shape->key = tv_columns_copy(table->key.at, table->key.count);
     for (unsigned i = 0; i < table->column_count; i++) {
-        const char *first = json_string_value(json_object_get(types, table->columns[i].name));
-        TvType type = table->columns[i].type;
-        if (first != NULL && strcmp(first, tv_kind_name(type.kind)) != 0 &&
-            tv_type_parse(first, &type))
-            type.narrow = false;
-        tv_table_add_column(shape, table->columns[i].name, type);
+        const TvColumn *column = &table->columns[i];
+        TvType known = recall_type(memory, origin, column->name);
+        tv_table_add_column(shape, column->name, choose_type(known, table, column, context));
     }
     return shape;
 }
@@ -193,6 +220,20 @@ static bool compare_star(const TvStar *star, const json_t *before, TvContext *co
     return compare_feeds(star, json_object_get(before, "feeds"), context, error);
 }
 
+/* A number and its text have different digests. */
+static void compare_types(const json_t *memory, TvFeed *feed)
+{
+    g_autofree char *origin = name_origin(feed->spec, feed->table);
+    for (unsigned i = 0; i < feed->row->column_count; i++) {
+        const TvColumn *column = &feed->row->columns[i];
+        if (!tv_kind_widens(recall_type(memory, origin, column->name).kind, column->type.kind))
+            continue;
+        feed->widened = true;
+        if (column->type.kind == TV_TEXT)
+            feed->redeclared = feed->reads_changed = true;
+    }
+}
+
 bool tv_declaration_compare(const json_t *memory, TvEtl *etl, TvContext *context, GError **error)
 {
     for (unsigned i = 0; i < etl->stars->len; i++) {
@@ -200,6 +241,8 @@ bool tv_declaration_compare(const json_t *memory, TvEtl *etl, TvContext *context
         if (before != NULL && !compare_star(etl->stars->pdata[i], before, context, error))
             return false;
     }
+    for (unsigned i = 0; i < etl->feeds->len; i++)
+        compare_types(memory, etl->feeds->pdata[i]);
     return true;
 }
 

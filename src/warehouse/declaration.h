@@ -8,9 +8,10 @@
 #include "base/json.h"
 #include "warehouse/etl.h"
 
-/* The name, source, key and columns of a feed's table, with the types of their first load. */
+/* The name, source, key and columns of a feed's table, with the types of their first load,
+ * unless they have widened since. */
 TvTable *tv_declaration_fix_types(const json_t *memory, const TvFeedSpec *feed,
-                                  const TvTable *table);
+                                  const TvTable *table, TvContext *context);
 /* Marks the feeds that are declared anew, and refuses a change that would lose or repeat rows. */
 bool tv_declaration_compare(const json_t *memory, TvEtl *etl, TvContext *context, GError **error);
 /* Whether a dimension that was loaded without versions now has them. */

@@ -3,6 +3,7 @@
  */
 #include "warehouse/entity.h"
 
+#include "model/value_text.h"
 #include "warehouse/tasks.h"
 
 enum { BASE, ENDED, IDENTITY };
@@ -58,6 +59,14 @@ static TvValue stored_time(int64_t time, int64_t base, bool differs)
     return time == TV_NEVER ? tv_null() : tv_integer((time - base) * 2 + differs);
 }
 
+/* What was stored before its field was widened to text. */
+static inline TvValue widen(TvEtlRun *run, const TvEtlField *field, TvValue value)
+{
+    if (G_UNLIKELY(value.kind == TV_INTEGER && field->type.kind == TV_TEXT))
+        tv_value_convert(&value, TV_TEXT, &run->arena, &value);
+    return value;
+}
+
 void tv_entity_read(TvEtlRun *run, TvEntity *entity, TvValue key)
 {
     const TvStar *star = entity->star;
@@ -66,13 +75,15 @@ void tv_entity_read(TvEtlRun *run, TvEntity *entity, TvValue key)
     int64_t base = entity->row[BASE].integer;
     entity->key = key;
     entity->ended = read_time(entity->row[ENDED], base);
-    memcpy(entity->identity, entity->row + IDENTITY, star->lead_count * sizeof(TvValue));
+    const TvEtlField *attributes = star->fields + star->lead_count;
+    for (unsigned i = 0; i < star->lead_count; i++)
+        entity->identity[i] = widen(run, &star->fields[i], entity->row[IDENTITY + i]);
     const TvValue *next = entity->row + IDENTITY + star->lead_count;
     for (unsigned i = 0; i < star->attribute_count; i++) {
-        entity->shown[i] = (TvDated){next[0], read_time(next[1], base)};
+        entity->shown[i] = (TvDated){widen(run, &attributes[i], next[0]), read_time(next[1], base)};
         next += 2;
-        if (star->fields[star->lead_count + i].change_type == 3)
-            entity->previous[i] = *next++;
+        if (attributes[i].change_type == 3)
+            entity->previous[i] = widen(run, &attributes[i], *next++);
     }
     for (unsigned feed = 0; feed < star->feeds->len; feed++) {
         entity->holders[feed] = *next++;
@@ -80,7 +91,8 @@ void tv_entity_read(TvEtlRun *run, TvEntity *entity, TvValue key)
         for (unsigned i = 0; i < star->attribute_count; i++, next += 2) {
             bool is_own = next[1].kind == TV_NULL || (next[1].integer & 1) != 0;
             given[i] =
-                (TvDated){is_own ? next[0] : entity->shown[i].value, read_time(next[1], base)};
+                (TvDated){is_own ? widen(run, &attributes[i], next[0]) : entity->shown[i].value,
+                          read_time(next[1], base)};
         }
     }
 }

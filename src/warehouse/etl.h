@@ -2,6 +2,7 @@
  * tasks. It needs no data. Threads may share it, each with a state and a run of its own. */
 #pragma once
 
+#include "model/source.h"
 #include "sql/formula.h"
 #include "warehouse/spec.h"
 #include "warehouse/state.h"
@@ -64,6 +65,7 @@ struct TvFeed {
      * `reads_changed`, old digests also say nothing of whether a row was edited. */
     bool redeclared;
     bool reads_changed;
+    bool widened; /* by that load too: a column has a wider type than it had */
 
     const TvEtlStore *rows;      /* queue: whoever runs a load puts the feed's rows here */
     const TvEtlStore *captured;  /* queue of changes (change.h) */
@@ -196,8 +198,9 @@ typedef struct {
 struct TvEtlRun {
     const TvEtl *etl;
     TvEtlState *state;
-    int64_t at;          /* the load's time, in microseconds of UTC */
-    TvFeedCounts *feeds; /* by number; tasks add to them */
+    int64_t at;               /* the load's time, in microseconds of UTC */
+    const TvDialect *dialect; /* of the database, whose limits then apply; may be NULL */
+    TvFeedCounts *feeds;      /* by number; tasks add to them */
     TvStarCounts *stars;
     /* Told of each row that is quarantined; may be NULL. `subject` is a rule, a field or NULL. */
     void (*on_quarantine)(TvEtlRun *run, const TvFeed *feed, TvValue key, TvReason reason,

@@ -1,10 +1,10 @@
 #include "warehouse/load.h"
 
-#include "connect/retype.h"
 #include "warehouse/audit.h"
 #include "warehouse/change.h"
 #include "warehouse/declaration.h"
 #include "warehouse/entity.h"
+#include "warehouse/fit.h"
 #include "warehouse/schema.h"
 #include "warehouse/stored_state.h"
 
@@ -41,7 +41,7 @@ static bool bind(Loading *loading, GError **error)
     for (unsigned i = 0; i < load->spec->feeds->len; i++)
         g_ptr_array_add(loading->shapes,
                         tv_declaration_fix_types(loading->memory, load->spec->feeds->pdata[i],
-                                                 load->tables[i]));
+                                                 load->tables[i], load->database->context));
     loading->etl = tv_etl_new(load->spec, (const TvTable *const *)loading->shapes->pdata, error);
     return loading->etl != NULL &&
            tv_declaration_compare(loading->memory, loading->etl, load->database->context, error);
@@ -74,6 +74,7 @@ static bool begin(Loading *loading, GError **error)
         return false;
     loading->run = (TvEtlRun){.etl = etl,
                               .at = loading->load->at,
+                              .dialect = &database->dialect,
                               .feeds = g_new0(TvFeedCounts, etl->feeds->len),
                               .stars = g_new0(TvStarCounts, etl->stars->len)};
     loading->state = tv_stored_state_new(database, &loading->run);
@@ -119,17 +120,23 @@ static bool date_rows(const Loading *loading, const TvStar *star, GError **error
 static TvStream *open_feed(const TvFeed *feed, const TvTable *table, GError **error)
 {
     g_autofree TvScanColumn *columns = g_new0(TvScanColumn, feed->reads.count);
-    g_autofree TvType *types = g_new0(TvType, feed->reads.count);
-    bool retypes = false;
-    for (unsigned i = 0; i < feed->reads.count; i++) {
+    for (unsigned i = 0; i < feed->reads.count; i++)
         columns[i].column = feed->reads.at[i];
-        if (feed->row->columns[i].type.kind != table->columns[feed->reads.at[i]].type.kind)
-            types[i] = feed->row->columns[i].type;
-        retypes |= types[i].kind != TV_NULL;
-    }
     TvScan *scan = tv_table_scan(table, &(TvScanRequest){columns, feed->reads.count}, error);
-    TvStream *rows = scan != NULL ? tv_scan_to_stream(scan) : NULL;
-    return rows != NULL && retypes ? tv_stream_retype(rows, types, feed->reads.count) : rows;
+    return scan != NULL ? tv_scan_to_stream(scan) : NULL;
+}
+
+/* Gives values the types that the warehouse remembers. Screening stops those that do not fit. */
+static void restore_types(const TvFeed *feed, const TvTable *table, TvBatch *batch, TvArena *arena)
+{
+    tv_arena_reset(arena);
+    for (unsigned i = 0; i < feed->reads.count; i++) {
+        TvKind kind = feed->row->columns[i].type.kind;
+        if (kind == table->columns[feed->reads.at[i]].type.kind)
+            continue;
+        for (size_t row = 0; row < batch->rows; row++)
+            tv_fit_kind(&tv_batch_row(batch, row)[i], kind, arena);
+    }
 }
 
 static bool read_feed(const Loading *loading, const TvEtlTask *capture, GError **error)
@@ -138,6 +145,7 @@ static bool read_feed(const Loading *loading, const TvEtlTask *capture, GError *
     const TvTable *table = loading->load->tables[feed->number];
     TvContext *context = loading->load->database->context;
     TvEtlState *state = tv_stored_state_run(loading->state, capture)->state;
+    g_auto(TvArena) arena = {0};
     g_autoptr(TvStream) rows = open_feed(feed, table, error);
     tv_progress_begin(context, table->estimated_rows, "loading %s from %s", feed->star->name,
                       feed->name);
@@ -145,6 +153,7 @@ static bool read_feed(const Loading *loading, const TvEtlTask *capture, GError *
         if (batch.rows == 0)
             return true;
         tv_progress_add(context, batch.rows);
+        restore_types(feed, table, &batch, &arena);
         if (!state->emit(state, feed->rows, &batch, error))
             break;
     }

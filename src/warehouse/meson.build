@@ -10,6 +10,7 @@ sources += files(
   'declaration.c',
   'entity.c',
   'etl.c',
+  'fit.c',
   'load.c',
   'load_dimension.c',
   'load_facts.c',

@@ -63,6 +63,13 @@ bool tv_quarantine_is_discarded(TvEtlRun *run, const TvFeed *feed, TvValue hash)
     return run->state->get(run->state, feed->discarded, hash, &unused) != TV_ROW_ABSENT;
 }
 
+/* PostgreSQL's text cannot hold one. `source_row` still has the whole key. */
+static void cut_at_zero_byte(TvValue *text)
+{
+    if (text->length > 0)
+        text->length = (uint32_t)strnlen(text->bytes, text->length);
+}
+
 static void show(TvEtlRun *run, const TvFeed *feed, TvValue hash, const TvValue *held, int field,
                  bool is_new)
 {
@@ -81,6 +88,8 @@ static void show(TvEtlRun *run, const TvFeed *feed, TvValue hash, const TvValue 
     shown[TV_COLUMN_SOURCE_ROW] = row_as_json(run, feed->row, held + TV_HELD_ROW);
     shown[TV_COLUMN_FIX_TABLE] = table_to_fix(run, feed);
     shown[TV_COLUMN_FIX_KEY] = key_to_fix(run, feed->row, held + TV_HELD_ROW);
+    cut_at_zero_byte(&shown[TV_COLUMN_SOURCE_KEY]);
+    cut_at_zero_byte(&shown[TV_COLUMN_FIX_KEY]);
     run->state->insert(run->state, feed->star->quarantine, shown);
     run->feeds[feed->number].newly_quarantined++;
 }

@@ -1,6 +1,7 @@
 #include "warehouse/schema.h"
 
 #include "warehouse/blocks.h"
+#include "warehouse/fit.h"
 
 #include <inttypes.h>
 
@@ -98,13 +99,18 @@ static bool create_own_tables(TvDatabase *database, GError **error)
                            "ALTER TABLE " TV_STATE_TABLE " ALTER data SET STORAGE EXTERNAL");
 }
 
-/* A fact's table gets no index: its snapshot keeps the keys unique, at a fraction of the cost. */
+/* A fact's table gets no index: its snapshot keeps the keys unique, at a fraction of the cost. With
+ * room on its page, PostgreSQL changes a dimension's row without touching the index. */
 static bool create_table(TvDatabase *database, const TvEtlStore *table, GError **error)
 {
     TvTable shape = *table->shape;
-    if (table->star != NULL && table->star->is_fact && table == table->star->table)
+    bool is_star = table->star != NULL && table == table->star->table;
+    if (is_star && table->star->is_fact)
         shape.key.count = 0;
-    return tv_database_create_table(database, &shape, TV_TABLE_NEW, error);
+    return tv_database_create_table(database, &shape, TV_TABLE_NEW, error) &&
+           (!is_star || table->star->is_fact || database->dialect != TV_DIALECT_POSTGRESQL ||
+            tv_database_run(database, error, "ALTER TABLE %s SET (fillfactor = 90)",
+                            tv_database_quote(database, shape.name)));
 }
 
 static bool check_is_empty(TvDatabase *database, const char *table, GError **error)
@@ -132,6 +138,36 @@ static bool add_columns(TvDatabase *database, const TvTable *shape, const TvTabl
             return false;
         tv_context_note(database->context, "added the column \"%s\" to \"%s\"", column->name,
                         shape->name);
+    }
+    return true;
+}
+
+/* Otherwise a narrower column is one that the user made so. */
+static bool may_have_widened(const TvStar *star)
+{
+    for (unsigned i = 0; star != NULL && i < star->feeds->len; i++)
+        if (((TvFeed *)star->feeds->pdata[i])->widened ||
+            ((TvFeed *)star->feeds->pdata[i])->redeclared)
+            return true;
+    return false;
+}
+
+static bool widen_columns(TvDatabase *database, const TvTable *shape, const TvTable *stored,
+                          GError **error)
+{
+    for (unsigned i = 0; i < shape->column_count; i++) {
+        const TvColumn *column = &shape->columns[i];
+        int found = tv_table_find_column(stored, column->name, NULL);
+        if (found < 0 || !tv_kind_widens(stored->columns[found].type.kind, column->type.kind))
+            continue;
+        const char *kind = tv_kind_name(column->type.kind);
+        if (!tv_database_retype_column(database, shape->name, column, error)) {
+            tv_error_prefix(error, "could not widen the column \"%s\" of \"%s\" to %s",
+                            column->name, shape->name, kind);
+            return tv_error_hint(error, "drop any view or index that uses it, for this one load");
+        }
+        tv_context_note(database->context, "widened the column \"%s\" of \"%s\" to %s",
+                        column->name, shape->name, kind);
     }
     return true;
 }
@@ -178,7 +214,9 @@ static bool prepare_table(TvDatabase *database, const TvEtlStore *table, const j
         return create_table(database, table, error);
     return (was_loaded || check_is_empty(database, name, error)) &&
            tv_database_require_rollback(database, name, error) &&
-           add_columns(database, table->shape, stored, error);
+           add_columns(database, table->shape, stored, error) &&
+           (!was_loaded || !may_have_widened(table->star) ||
+            widen_columns(database, table->shape, stored, error));
 }
 
 bool tv_schema_prepare(TvDatabase *database, TvEtl *etl, const json_t *memory, GError **error)

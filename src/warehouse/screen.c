@@ -1,5 +1,6 @@
 /* Screen: computes a row's fields, cleans them, and quarantines the row unless they pass. */
 #include "model/value_text.h"
+#include "warehouse/fit.h"
 #include "warehouse/tasks.h"
 
 typedef struct {
@@ -72,12 +73,7 @@ static bool convert(const Screen *screen, unsigned position)
 {
     const TvEtlField *field = &screen->feed->star->fields[position];
     TvValue *value = &screen->fields[position];
-    if (field->dimension != NULL ||
-        tv_value_convert(value, field->type.kind, &screen->run->arena, value))
-        return true;
-    /* A reference takes the day of any moment, whatever type its first load had. */
-    bool is_time = field->role == TV_ROLE_REFERENCE || field->role == TV_ROLE_TIME;
-    if (is_time && tv_value_convert(value, TV_TIMESTAMP, &screen->run->arena, value))
+    if (tv_fit_field(value, field, &screen->run->arena))
         return true;
     g_autofree char *shown = tv_values_describe(value, 1);
     return tv_quarantine(screen->run, screen->feed, screen->change,
@@ -99,6 +95,33 @@ static bool check_fields(const Screen *screen)
         if (kind != TV_NULL && kind != field->type.kind && !convert(screen, i))
             return false;
     }
+    return true;
+}
+
+static bool refuse_unstorable(const Screen *screen, const char *name, int field,
+                              const TvValue *value)
+{
+    g_autofree char *shown = tv_values_describe(value, 1);
+    return tv_quarantine(screen->run, screen->feed, screen->change,
+                         (TvRefusal){TV_REASON_TYPE, name, field},
+                         "%s is %s, which the warehouse's database cannot hold%s", name, shown,
+                         value->kind == TV_DECIMAL ? " exactly: round it under \"clean\"" : "");
+}
+
+/* The database would refuse the whole load for one such value. */
+static bool check_limits(const Screen *screen)
+{
+    const TvStar *star = screen->feed->star;
+    TvEtlRun *run = screen->run;
+    const TvValue *key = &screen->change[TV_CHANGE_KEY];
+    if (run->dialect == NULL)
+        return true;
+    if (star->is_fact && !tv_key_fits_database(key, *run->dialect, &run->arena))
+        return refuse_unstorable(screen, "the key", -1, key);
+    for (unsigned i = star->is_fact ? star->lead_count : 0;
+         i < star->lead_count + star->attribute_count; i++)
+        if (!tv_fits_database(&screen->fields[i], *run->dialect, &run->arena))
+            return refuse_unstorable(screen, star->fields[i].name, (int)i, &screen->fields[i]);
     return true;
 }
 
@@ -134,7 +157,8 @@ bool tv_screen(TvEtlRun *run, const TvEtlStore *queue, TvBatch *changes, GError 
         screen.change = tv_batch_row(changes, i);
         screen.fields = tv_change_fields(feed, screen.change);
         if (tv_change_is_delete(screen.change) ||
-            (map(&screen) && clean(&screen) && check_fields(&screen) && check_rules(&screen)))
+            (map(&screen) && clean(&screen) && check_fields(&screen) && check_rules(&screen) &&
+             check_limits(&screen)))
             tv_batch_keep(&passed, screen.change);
     }
     return passed.rows == 0 || run->state->emit(run->state, feed->screened, &passed, error);

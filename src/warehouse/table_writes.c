@@ -255,7 +255,11 @@ static bool apply(TvDatabase *database, const Gathered *gathered, GError **error
         if (i < shape->key.count)
             tv_columns_add(&staged->key, i);
     }
-    return tv_database_create_table(database, staged, TV_TABLE_TEMPORARY, error) &&
+    /* PostgreSQL joins as well without an index on these. */
+    TvTable created = *staged;
+    if (database->dialect == TV_DIALECT_POSTGRESQL)
+        created.key.count = 0;
+    return tv_database_create_table(database, &created, TV_TABLE_TEMPORARY, error) &&
            fill_staged(database, staged, gathered->rows, error) &&
            (change.history != NULL ? archive(database, change, error)
             : change.amended != NULL

@@ -29,11 +29,13 @@ deb: needs-build needs-deb
 
 test: build/build.ninja needs-test
 	@scripts/install-tool mongodb
+	@scripts/install-node-tools
 	@ninja -C build all unit-tests
 	$(PYTEST) --junitxml=build/results.xml
 
 test-sanitized: build/sanitized/build.ninja needs-test
 	@scripts/install-tool mongodb
+	@scripts/install-node-tools
 	@ninja -C build/sanitized all unit-tests
 	TRANSVASE_BUILD=build/sanitized $(PYTEST) --junitxml=build/sanitized/results.xml
 
@@ -45,6 +47,7 @@ test-installed: needs-build needs-deb needs-test
 	$(PYTEST) -n 0 --junitxml=build/installed.xml tests/packaging/installed.py
 
 lint: all needs-lint
+	@scripts/install-node-tools
 	scripts/lint
 
 bench: all needs-bench

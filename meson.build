@@ -30,6 +30,9 @@ late_libraries = {}
 config = configuration_data()
 config.set_quoted('TV_VERSION', meson.project_version())
 subdir('src')
+if microhttpd.found()
+  subdir('web')
+endif
 configure_file(output: 'config.h', configuration: config)
 
 # See src/base/late_symbol.h. Elsewhere, these libraries are linked as usual.
@@ -61,7 +64,8 @@ program = executable(
   'src/cli/main.c',
   'src/cli/mongoc_start.c',
   'src/cli/progress.c',
-  dependencies: engine_dependency,
+  page_sources,
+  dependencies: [engine_dependency, microhttpd],
   install: true,
 )
 

@@ -27,3 +27,6 @@ subdir('project')
 # Row 5
 subdir('run')
 
+
+# Row 6
+subdir('web')

@@ -21,3 +21,7 @@ def test_sqlite_goes_to_every_kind_of_folder(transvase, form):
     transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY, v); INSERT INTO t VALUES (1, 1.5);")
     transvase("migrate", "shop.db", "out", "--format", form)
     assert transvase.json("verify", "shop.db", "out")["equal"]
+
+
+def test_the_missing_page_is_named(transvase):
+    assert "-Dpage=enabled" in transvase.error("ui")

@@ -14,7 +14,7 @@ typedef struct {
     GPtrArray *notes; /* char * */
     bool found_fault; /* a difference, a counterexample or a failed proof: exit status 1 */
     bool is_summary;  /* the blocks only tell what was done, so `--quiet` leaves them out */
-    bool is_silent;   /* of a rank other than 0, which prints nothing at all */
+    bool is_silent;   /* nothing is printed: it is another rank's, or the page's */
     GPtrArray *blocks;
 } TvReport;
 

@@ -1,5 +1,8 @@
 /* The program: words in, a report out. */
+#include "config.h"
+
 #include "cli/progress.h"
+#include "web/server.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -60,8 +63,18 @@ static bool print_output(const char *output)
     return false;
 }
 
+#if TV_WITH_PAGE
+static bool serve(const TvCall *call, unsigned port, GError **error)
+{
+    return tv_server_run(call, port, print_output, error);
+}
+#endif
+
 int main(int argc, char **argv)
 {
+#if TV_WITH_PAGE
+    tv_ui_serve = serve;
+#endif
     TransvaseRun *run = transvase_run_new((const char *const *)argv + MIN(argc, 1));
     current_run = run;
     handle_signals();

@@ -46,6 +46,51 @@ void tv_source_free(TvSource *source)
     source->driver->close(source);
 }
 
+/* What is left of a source that was closed: enough to describe its tables. */
+typedef struct {
+    TvSource source;
+    TvDriver driver;
+} Husk;
+
+static void close_husk(TvSource *source)
+{
+    g_free(source);
+}
+
+static TvSource *husk_of(TvSource *source)
+{
+    Husk *husk = g_new(Husk, 1);
+    husk->driver =
+        (TvDriver){source->driver->scheme, source->driver->abilities, .close = close_husk};
+    TvSourceSpec spec = {source->name, .shown = source->shown};
+    tv_source_init(&husk->source, &husk->driver, &spec, NULL);
+    husk->source.dialect = source->dialect;
+    while (source->no_link->len > 0)
+        g_ptr_array_add(husk->source.no_link, g_ptr_array_steal_index(source->no_link, 0));
+    while (source->tables->len > 0) {
+        TvTable *table = g_ptr_array_steal_index(source->tables, 0);
+        table->source = &husk->source;
+        g_ptr_array_add(husk->source.tables, table);
+    }
+    tv_source_free(source);
+    return &husk->source;
+}
+
+void tv_catalog_hang_up(TvCatalog *catalog)
+{
+    for (unsigned i = catalog->tables->len; i-- > 0;) {
+        TvTable *table = catalog->tables->pdata[i];
+        if (table->reader.free_state != NULL)
+            table->reader.free_state(table->reader.state);
+        table->reader = (TvReader){0};
+        if (table->column_count == 0 && table->fault == NULL)
+            tv_fail(&table->fault, TV_ERROR_INPUT, "\"%s\" was not read with the other tables",
+                    table->name);
+    }
+    for (unsigned i = 0; i < catalog->sources->len; i++)
+        catalog->sources->pdata[i] = husk_of(catalog->sources->pdata[i]);
+}
+
 bool tv_table_settle_types(TvTable *table, GError **error)
 {
     TvSource *source = table->source;

@@ -75,6 +75,9 @@ TvTable *tv_source_add_table(TvSource *source, const char *name);
 void tv_source_free(TvSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvSource, tv_source_free)
 
+/* Ends every source's snapshot, and so its locks. The tables remain, but cannot be read again. */
+void tv_catalog_hang_up(TvCatalog *catalog);
+
 /* For readers that cannot start again: afterwards no scan of `table` asks for a restart. */
 bool tv_table_settle_types(TvTable *table, GError **error);
 

@@ -1,6 +1,7 @@
 #include "project/edit.h"
 
 #include "format/yaml_write.h"
+#include "project/comments.h"
 #include "project/project.h"
 
 #include <stdlib.h>
@@ -83,7 +84,8 @@ char *tv_project_edit_text(const char *text, const char *file, const char *const
     Splice splice = {0};
     if (document == NULL || !plan(text, document, keys, value, &splice, error))
         return NULL;
-    return apply(text, splice);
+    g_autofree char *edited = apply(text, splice);
+    return tv_comments_carry(text, document, keys, edited);
 }
 
 static Splice add_item(const char *text, const TvYaml *list, const json_t *value)
@@ -116,11 +118,8 @@ char *tv_project_append_text(const char *text, const char *file, const char *con
     return tv_project_edit_text(text, file, keys, items, error);
 }
 
-bool tv_project_save(const char *path, const char *text, GError **error)
+bool tv_project_replace_file(const char *path, const char *text, GError **error)
 {
-    g_autoptr(TvProject) valid = tv_project_parse(text, strlen(text), path, error);
-    if (valid == NULL)
-        return false;
     g_autofree char *real = realpath(path, NULL);
     struct stat old = {.st_mode = 0666};
     if (real != NULL && (stat(real, &old) != 0 || access(real, W_OK) != 0))
@@ -133,6 +132,12 @@ bool tv_project_save(const char *path, const char *text, GError **error)
     /* The umask may have taken some permissions away. */
     return real == NULL || chmod(real, old.st_mode & 0777) == 0 ||
            tv_fail_errno(error, "cannot restore the permissions of \"%s\"", path);
+}
+
+bool tv_project_save(const char *path, const char *text, GError **error)
+{
+    g_autoptr(TvProject) valid = tv_project_parse(text, strlen(text), path, error);
+    return valid != NULL && tv_project_replace_file(path, text, error);
 }
 
 bool tv_project_edit(const char *path, const char *const *keys, const json_t *value, GError **error)

@@ -10,8 +10,10 @@ char *tv_project_edit_text(const char *text, const char *file, const char *const
 /* `text` with the scalar `value` at the end of the list at `keys`, which may be missing. */
 char *tv_project_append_text(const char *text, const char *file, const char *const *keys,
                              const json_t *value, GError **error);
-/* Replaces the file in one step, if `text` is a valid project. It keeps the file's permissions,
- * and follows a symbolic link. */
+/* Replaces one of the project's files in one step. It keeps the file's permissions, and follows a
+ * symbolic link. */
+bool tv_project_replace_file(const char *path, const char *text, GError **error);
+/* The same for the project file, if `text` is a valid project. */
 bool tv_project_save(const char *path, const char *text, GError **error);
 /* Reads, edits and saves. */
 bool tv_project_edit(const char *path, const char *const *keys, const json_t *value,

@@ -1,6 +1,8 @@
 sources += files(
   'cluster_spec.c',
+  'comments.c',
   'design_edit.c',
+  'workload_edit.c',
   'curation_spec.c',
   'edit.c',
   'project.c',

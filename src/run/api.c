@@ -1,5 +1,5 @@
 /* The public API. Every message leaves the library here, so passwords are scrubbed here. */
-#include "transvase.h"
+#include "run/api.h"
 
 #include "base/text.h"
 #include "config.h"
@@ -17,7 +17,9 @@ struct TransvaseRun {
     TvCall *call; /* NULL if the words were wrong */
     TvContext *context;
     bool wants_json;
-    bool is_rank;     /* that another run started, and reports to */
+    bool is_rank;   /* that another run started, and reports to */
+    TvRunWork work; /* in place of the command, or NULL */
+    void *data;
     TvReport *report; /* once it has run */
     GError *error;
     char *json;
@@ -113,12 +115,19 @@ static void report_error(TransvaseRun *run)
     tv_report_set(run->report, "status", json_integer(status_of(run)));
 }
 
+void tv_run_divert(TransvaseRun *run, TvRunWork work, void *data)
+{
+    run->work = work;
+    run->data = data;
+}
+
 TransvaseStatus transvase_run_execute(TransvaseRun *run)
 {
     if (run->report != NULL)
         return status_of(run);
     if (run->error == NULL)
-        run->report = dispatch(run->call, &run->error);
+        run->report = run->work != NULL ? run->work(run->call, run->data, &run->error)
+                                        : dispatch(run->call, &run->error);
     if (run->report == NULL) {
         run->report = tv_report_new();
         report_error(run);

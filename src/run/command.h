@@ -22,6 +22,7 @@ typedef struct {
     GPtrArray *arguments;     /* char * */
     GHashTable *options;      /* a name to a GPtrArray of its values */
     TvContext *context;       /* with the limits of --threads and --memory; borrowed */
+    const char *project_text; /* unsaved text that stands for the project file's, or NULL */
 } TvCall;
 
 enum { TV_ANY_NUMBER = G_MAXINT };
@@ -73,6 +74,7 @@ void tv_help_functions(TvReport *report);
 
 extern const TvCommand tv_help_command;
 extern const TvCommand tv_cluster_command;
+extern const TvCommand tv_ui_command;
 extern const TvCommand tv_inspect_command;
 extern const TvCommand tv_init_command;
 extern const TvCommand tv_design_command;

@@ -14,6 +14,7 @@ const TvCommand *const tv_commands[] = {
     &tv_curate_command,
     &tv_translate_command,
     &tv_cluster_command,
+    &tv_ui_command,
     &tv_help_command,
     /* The end. */
     NULL,

@@ -39,6 +39,7 @@ sources += files(
   'session.c',
   'study.c',
   'translate.c',
+  'ui.c',
   'verify.c',
   'warehouse.c',
   'warehouse_check.c',
@@ -51,3 +52,4 @@ sources += files(
   'warehouse_quarantine.c',
   'warehouse_status.c',
 )
+subdir('workbench')

@@ -61,13 +61,25 @@ static bool add_source_options(TvSession *session, GError **error)
            add_each(session, "type", add_type_option, error);
 }
 
-TvSession *tv_session_new(const TvCall *call, const char *source, GError **error)
+const char *tv_call_project_path(const TvCall *call)
 {
     const char *path = tv_call_option(call, "project");
+    return path != NULL ? path : TV_PROJECT_FILE;
+}
+
+static TvProject *read_project(const TvCall *call, GError **error)
+{
+    const char *path = tv_call_project_path(call);
+    const char *text = call->project_text;
+    return text ? tv_project_parse(text, strlen(text), path, error) : tv_project_read(path, error);
+}
+
+TvSession *tv_session_new(const TvCall *call, const char *source, GError **error)
+{
     g_autoptr(TvSession) session = g_new0(TvSession, 1);
     *session = (TvSession){.call = call, .context = call->context, .catalog = tv_catalog_new()};
-    session->project = source != NULL ? tv_project_of_source(source, error)
-                                      : tv_project_read(path ? path : TV_PROJECT_FILE, error);
+    session->project =
+        source != NULL ? tv_project_of_source(source, error) : read_project(call, error);
     return session->project && add_source_options(session, error) ? g_steal_pointer(&session)
                                                                   : NULL;
 }

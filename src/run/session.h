@@ -12,9 +12,11 @@ typedef struct {
     TvCatalog *catalog;
     struct TvCurationSpec *curation;
     struct TvCorrections *corrections; /* NULL where the project has no log */
-    bool is_curating; /* the log is read when it opens, but the tables stay as imported */
+    bool is_curating;        /* the log is read when it opens, but the tables stay as imported */
     const json_t *snapshots; /* by a source's name, another process's to open it in; may be NULL */
 } TvSession;
+
+const char *tv_call_project_path(const TvCall *call);
 
 /* Reads the project file that the call names, or, given a `source` from the command line, makes a
  * project of that one source and reads no file. The call's `tv_source_options` are added to every

@@ -209,7 +209,7 @@ void tv_workload_add_text(TvWorkload *workload, const char *text, const char *fi
     add_script(&reader, text, at, NULL);
 }
 
-static char *read_text(const char *path, GError **error)
+char *tv_workload_read_text(const char *path, GError **error)
 {
     FILE *file = fopen(path, "rbe");
     g_autofree char *text = g_malloc(TV_MOST_WORKLOAD_BYTES + 1);
@@ -230,7 +230,7 @@ static char *read_text(const char *path, GError **error)
 bool tv_workload_add_file(TvWorkload *workload, const char *path, const TvCatalog *catalog,
                           GError **error)
 {
-    g_autofree char *text = read_text(path, error);
+    g_autofree char *text = tv_workload_read_text(path, error);
     if (text == NULL)
         return false;
     const TvSource *source = catalog->sources->len > 0 ? catalog->sources->pdata[0] : NULL;

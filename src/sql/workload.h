@@ -40,5 +40,8 @@ void tv_workload_add_text(TvWorkload *workload, const char *text, const char *fi
 bool tv_workload_add_file(TvWorkload *workload, const char *path, const TvCatalog *catalog,
                           GError **error);
 
+/* A file's whole text, which the caller frees. */
+char *tv_workload_read_text(const char *path, GError **error);
+
 /* "queries.sql:12: q3 is left out: ...", for a query with a problem. The caller frees it. */
 char *tv_query_describe_problem(const TvQuery *query);

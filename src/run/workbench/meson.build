@@ -1,0 +1,8 @@
+sources += files(
+  'draft.c',
+  'outline.c',
+  'sample.c',
+  'scoring.c',
+  'trees.c',
+  'workbench.c',
+)

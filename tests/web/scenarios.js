@@ -1,0 +1,234 @@
+// What a user does in each view. test_views.py prepares each project, and checks its files afterwards.
+import assert from "node:assert/strict";
+
+const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
+
+const region = (page, name) => page.getByRole("region", { name, exact: true });
+const click = (scope, name) =>
+  scope.getByRole("button", { name, exact: typeof name === "string" }).click();
+const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
+const node = (page, name) => page.getByRole("treeitem", { name, exact: true });
+const editedScore = (page, query) =>
+  page.getByRole("row", { name: query }).locator(".heat").first();
+
+async function tabTo(page, target) {
+  await target.waitFor();
+  for (
+    let presses = 0;
+    !(await target.evaluate((element) => element === document.activeElement));
+    presses++
+  ) {
+    assert.ok(presses < 150, "Tab does not reach it");
+    await page.keyboard.press("Tab");
+  }
+  assert.equal(await target.evaluate((element) => getComputedStyle(element).outlineStyle), "solid");
+}
+
+export async function designByKeyboard(page, url) {
+  await page.goto(url);
+  await see(region(page, "Outcome"), MARKUP);
+  await tabTo(page, page.getByLabel("Metric"));
+  await page.keyboard.press("ArrowDown");
+  await see(editedScore(page, "order_page"), "0.00");
+
+  await tabTo(page, node(page, "orders"));
+  assert.deepEqual((await page.locator(".offer .name").allInnerTexts()).sort(), [
+    "customers",
+    "order_lines",
+  ]);
+  await page.keyboard.press("Enter");
+  await tabTo(page, page.getByRole("button", { name: /^Embed order_lines/ }));
+  await page.keyboard.press("Enter");
+  await see(editedScore(page, "order_page"), "1.00");
+  await see(region(page, "Outcome"), '"quantity"');
+
+  await tabTo(page, page.getByRole("tab", { name: "Document" }));
+  await page.keyboard.press("ArrowRight");
+  await see(region(page, "Outcome"), 'db.getCollection("orders")');
+  assert.doesNotMatch(await region(page, "Outcome").innerText(), /\$lookup/);
+
+  await tabTo(page, node(page, "orders"));
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("Delete");
+  await see(region(page, "Outcome"), "$lookup");
+  await tabTo(page, page.getByRole("button", { name: "Undo" }));
+  await page.keyboard.press("Enter");
+  await node(page, "order_lines").waitFor();
+
+  await tabTo(page, page.getByLabel("Weight of history"));
+  await page.keyboard.type("7");
+  await tabTo(page, page.getByRole("button", { name: "Save", exact: true }));
+  await page.keyboard.press("Enter");
+  await see(page, "Saved by_order");
+}
+
+export async function startFromNothing(page, url) {
+  await page.goto(url);
+  await page.getByLabel("Place").fill("lost.db");
+  await click(page, "Create the project");
+  await see(page.getByRole("alert"), "lost.db");
+  await page.getByLabel("Place").fill("shop.db");
+  await click(page, "Create the project");
+  await see(page, "No queries yet");
+
+  const dialog = page.getByRole("dialog");
+  await click(page, "Add a query");
+  await dialog.getByLabel("Name").fill("buyers");
+  await dialog.getByRole("textbox", { name: "SQL" }).fill("SELECT * FROM custmers");
+  await click(dialog, "Add to the workload");
+  await see(dialog.getByRole("alert"), "customers");
+  await dialog.getByRole("tab", { name: "As a tree" }).click();
+  await click(dialog, /^Embed orders/);
+  await page.waitForFunction(() =>
+    document.querySelector("dialog textarea").value.includes("LEFT JOIN"),
+  );
+  await click(dialog, "Add to the workload");
+  await editedScore(page, "buyers").waitFor();
+
+  await click(page, "Add a source");
+  await dialog.getByLabel("Place").fill("towns.csv");
+  await dialog.getByLabel("Name").fill("atlas");
+  await click(dialog, "Add");
+  await page.getByRole("button", { name: /^towns/ }).waitFor();
+  for (const [view, title] of [
+    ["Transforms", "No transforms"],
+    ["Warehouse", "No warehouse"],
+    ["Corrections", "No corrections"],
+    ["Cluster", "No cluster"],
+  ]) {
+    await page.getByRole("link", { name: view }).click();
+    await see(page, title);
+  }
+}
+
+/** Prints the milliseconds from each edit to its new scores in the page. */
+export async function largeSchema(page, url) {
+  await page.goto(url);
+  await page.getByLabel("Tables shown").selectOption("all");
+  await page.getByRole("button", { name: "Start from zhao" }).waitFor();
+  const boxes = await page
+    .locator(".box rect")
+    .evaluateAll((all) => all.map((box) => box.getBoundingClientRect().toJSON()));
+  assert.equal(boxes.length, 130);
+  for (const [i, one] of boxes.entries())
+    assert.ok(
+      boxes
+        .slice(0, i)
+        .every(
+          (other) =>
+            one.left >= other.right ||
+            other.left >= one.right ||
+            one.top >= other.bottom ||
+            other.top >= one.bottom,
+        ),
+      "boxes overlap",
+    );
+  const times = () =>
+    page.evaluate(() =>
+      performance.getEntriesByName("rescore").map((entry) => Math.round(entry.duration)),
+    );
+  const earlier = (await times()).length;
+  for (let edits = 1; edits <= 10; edits++) {
+    await (
+      edits % 2 ? page.locator(".offer").last() : page.getByRole("button", { name: "Undo" })
+    ).click();
+    await page.waitForFunction(
+      (wanted) => performance.getEntriesByName("rescore").length >= wanted,
+      earlier + edits,
+    );
+    await page.locator(".outcome [aria-busy]").waitFor({ state: "detached" });
+  }
+  console.log(JSON.stringify((await times()).slice(earlier)));
+}
+
+export async function migrate(page, url) {
+  await page.goto(`${url}#migrate`);
+  await click(page, "Migrate");
+  await see(page, "Verified");
+  await see(region(page, "Collections"), "order_lines");
+  await click(page, "Migrate");
+  await see(page.getByRole("alert"), "replace");
+  await page.getByRole("textbox", { name: "Target" }).fill("stale/");
+  await click(page, "Verify only");
+  await see(region(page, "Differences"), MARKUP);
+
+  await page.getByLabel("Schema").selectOption("slow");
+  await page.getByRole("textbox", { name: "Target" }).fill("never/");
+  await click(page, "Migrate");
+  await page.getByRole("progressbar").waitFor();
+  await click(page, "Cancel");
+  await see(page, "Cancelled");
+}
+
+export async function transforms(page, url) {
+  await page.goto(`${url}#transforms`);
+  await see(region(page, "Preview"), MARKUP);
+  await click(page, "Add a mapping");
+  await page.getByLabel("To", { exact: true }).last().fill("shout");
+  await page.getByLabel("How").last().selectOption("sql");
+  await page.getByLabel("Expression").fill("upper(frist_name)");
+  await see(region(page, "Preview"), "first_name");
+  await page.getByLabel("Expression").fill("upper(first_name)");
+  await see(region(page, "Preview"), "BRAM");
+  await click(page, "Save and run");
+  await see(page, "Wrote 3 rows");
+
+  await page.getByLabel("Query").fill("SELECT shout, 9007199254740993 AS exact FROM people");
+  await page.keyboard.press("Control+Enter");
+  await see(region(page, "SQL console"), "3 rows");
+  assert.match(
+    await region(page, "SQL console").getByRole("row").nth(1).innerText(),
+    /ANA\s+9007199254740993/,
+  );
+}
+
+export async function warehouse(page, url) {
+  await page.goto(`${url}#warehouse`);
+  await region(page, "Tasks")
+    .getByRole("button", { name: /capture/ })
+    .first()
+    .click();
+  await see(region(page, "Tasks"), "writes");
+  await see(page, "No loads yet");
+  await click(page, "Load now");
+  await see(region(page, "Loads"), /Loaded \d+ rows/);
+  await region(page, "Quarantine").locator("summary").first().click();
+  await see(region(page, "Quarantine"), "transvase curate edit");
+
+  for (const [scope, size] of Object.entries({ Keys: "1", Changes: "2" }))
+    await region(page, "Check").getByLabel(scope).fill(size);
+  await click(page, "Check");
+  await see(page, "There is a counterexample");
+  const history = page.getByRole("group", { name: "History of one_version" });
+  await see(history, "insert");
+  while (await history.getByRole("button", { name: "Next step" }).count())
+    await click(history, "Next step");
+  await see(history, "The rows that show it");
+}
+
+export async function corrections(page, url) {
+  await page.goto(`${url}#corrections`);
+  await see(region(page, "Matched rows"), MARKUP);
+  await see(region(page, "Conflicts"), "Recommended");
+  await click(page, "Prefer the value of ana");
+  await see(region(page, "Conflicts"), "settled");
+  await click(page, /^Copy crm.people .*1 · city/);
+  await see(page, "Copied city");
+  await click(page, /^shop.customers .*2 · city/);
+  await see(region(page, "Cell"), "as the source has it");
+  await region(page, "Cell").getByRole("textbox").fill("--Delft");
+  await page.keyboard.press("Enter");
+  await see(region(page, "Cell").getByRole("list"), "--Delft");
+}
+
+export async function cluster(page, url) {
+  await page.goto(`${url}#cluster`);
+  await click(page, "scattered");
+  await see(region(page, "Supersteps under scattered"), "Sends");
+  await see(region(page, "Tables under scattered"), "round");
+  assert.ok((await page.locator(".series").count()) > 1);
+  await page.getByLabel("Ranks", { exact: true }).fill("16");
+  await click(page, "Predict");
+  await see(page, "Layouts on 16 ranks");
+}

@@ -1,0 +1,155 @@
+"""The server's guards, and the requests that only the page makes."""
+
+import json
+import socket
+import sqlite3
+from pathlib import Path
+
+import pytest
+import yaml
+
+from web.workbench import QUERIES, serve, shop
+
+
+@pytest.fixture
+def workbench(transvase):
+    shop(transvase)
+    with serve(transvase) as served:
+        yield served
+
+
+def schema(*trees, name="by_order"):
+    return {"schema": {"name": name, "trees": list(trees)}}
+
+
+def test_only_the_token_opens_it(workbench):
+    token = workbench.address.path
+    assert len(token) == 34 and workbench.fetch("").status == 200
+    wrong = token[:-2] + ("0" if token[-2] != "0" else "1") + "/"
+    for root in ("/", wrong, token[:-2] + "/"):
+        assert workbench.fetch(root).status == 403
+        assert workbench.fetch(root + "app.js").status == 403
+        assert workbench.fetch(root + "api/project", "{}").status == 403
+
+
+def test_each_start_has_its_own_token(transvase, workbench):
+    with serve(transvase) as second:
+        assert second.address.path != workbench.address.path
+
+
+@pytest.mark.parametrize("name, value", [
+    ("Host", "example.com"), ("Host", "127.0.0.1.example.com"), ("Host", "localhost:1@x"),
+    ("Origin", "http://example.com"), ("Origin", "null"), ("Origin", "http://127.0.0.1:1")])
+def test_a_foreign_host_or_origin_is_refused(workbench, name, value):
+    own = {"Origin": f"http://{workbench.address.netloc}"}
+    assert workbench.fetch("api/project", "{}", own).status == 200
+    assert workbench.fetch("api/project", "{}", {name: value}).status == 403
+
+
+def test_it_listens_on_loopback_only(workbench):
+    lines = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    assert [line[1] for line in lines if line[3] == "0A" and line[1].endswith(
+        f":{workbench.address.port:04X}")] == [f"0100007F:{workbench.address.port:04X}"]
+
+
+def test_every_response_has_a_strict_policy(workbench):
+    for response in (workbench.fetch(""), workbench.fetch("/"), workbench.fetch("api/project", "{}")):
+        policy = response.getheader("Content-Security-Policy")
+        assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
+        assert "unsafe" not in policy and response.getheader("X-Content-Type-Options") == "nosniff"
+
+
+def test_it_offers_only_what_the_views_need(workbench):
+    assert workbench.fetch("transvase.yaml").status == 404
+    assert workbench.fetch("../shop.db").status == 404
+    assert workbench.fetch("api/migrate").status == 404
+    for name, body in [("help", {}), ("sql", {"arguments": ["other.db", "SELECT 1"]}),
+                       ("init", {"options": {"project": "other.yaml"}}), ("sql", {"arguments": [1]}),
+                       ("project", [])]:
+        assert workbench.fetch(f"api/{name}", json.dumps(body)).status == 400
+    assert workbench.fetch("api/project", " " * (9 << 20)).status == 413
+    steps = [{"map": [{"to": "x", "native": "other.so:f"}]}]
+    assert "native" in workbench.ask("preview", arguments=["t"], draft={
+        "transform": {"name": "t", "from": "orders", "steps": steps}})["error"]
+
+
+@pytest.mark.parametrize("body", [{}, {"draft": 1, "tree": 2, "table": 3, "sql": 4},
+                                  {"draft": {"schema": {"trees": {}}, "source": {}}}])
+def test_a_request_with_missing_parts_gets_an_error(workbench, body):
+    for name in ("score", "links", "tree-sql", "sample", "add-query", "preview"):
+        assert workbench.ask(name, **body)["status"] == 2, name
+
+
+def test_a_taken_port_is_named(transvase):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"127.0.0.1:{port}" in transvase.error("ui", "--port", port, status=3)
+
+
+def test_no_password_reaches_the_page_or_the_file(transvase, postgres):
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY)")
+    login = postgres.login()
+    transvase.project(sources={"shop": login.url}, migrate={"to": login.url}, transforms={
+        "copy": {"from": "t", "steps": [], "to": {"at": login.url}}})
+    before = (transvase.folder / "transvase.yaml").read_text()
+    with serve(transvase) as workbench:
+        answers = [workbench.ask(name) for name in ("project", "inspect", "study", "migrate")]
+        answers.append(workbench.ask("save", draft={"source": {"name": "b", "at": login.url}}))
+    assert "***" in answers[0]["sources"]["shop"] and "t" in answers[1]["tables"]
+    assert "password" in answers[-1]["error"] and login.password not in json.dumps(answers)
+    assert (transvase.folder / "transvase.yaml").read_text() == before
+
+
+def test_a_draft_scores_as_the_command_scores_it_and_holds_no_lock(transvase, workbench):
+    draft = schema({"table": "customers", "embed": [{"table": "orders"}]})
+    draft |= {"weights": {"ind_path": 0.25}, "query_weights": {"order_page": 0.5, "history": 2}}
+    workbench.ask("study")
+    scored = workbench.ask("score", draft=draft)["schema"]
+    writer = sqlite3.connect(transvase.folder / "shop.db", timeout=0)
+    writer.executescript("BEGIN EXCLUSIVE; COMMIT")
+    writer.close()
+    assert "error" not in workbench.ask("save", draft=draft)
+    assert scored == transvase.json("score")["schemas"]["by_order"]
+
+
+def test_every_offered_link_can_be_embedded(transvase):
+    transvase.sqlite("""CREATE TABLE port (id INTEGER PRIMARY KEY, hub REFERENCES port);
+        CREATE TABLE route (a INTEGER REFERENCES port, b INTEGER REFERENCES port, PRIMARY KEY (a, b));
+        CREATE TABLE apart (id INTEGER PRIMARY KEY);
+        INSERT INTO port VALUES (1, NULL), (2, 1), (3, 2); INSERT INTO route VALUES (1, 3);""")
+    transvase.project(sources={"shop": "shop.db"})
+    with serve(transvase) as workbench:
+        offers = [offer["tree"] for offer in workbench.ask("links", table="port")["links"]]
+        samples = [workbench.ask("sample", tree={"table": "port", "embed": [tree | {"as": "x"}]})
+                   for tree in offers]
+    found = {json.dumps([port["x"] for port in sample["documents"]]) for sample in samples}
+    assert len(offers) == len(found) == 6
+
+
+def test_a_sample_is_what_a_migration_writes(transvase, workbench):
+    tree = workbench.ask("project")["schemas"]["by_order"][0]
+    transvase("migrate")
+    assert workbench.ask("sample", tree=tree)["documents"] == transvase.documents("out/orders.jsonl")
+
+
+def test_a_comment_on_a_removed_node_is_kept(transvase, workbench):
+    workbench.ask("save", draft=schema({"table": "products"}))
+    text = (transvase.folder / "transvase.yaml").read_text()
+    assert yaml.safe_load(text)["schemas"] == {"by_order": [{"table": "products"}]}
+    assert text.count("#") == 4 and "# a copy" in text
+
+
+def test_a_second_schema_does_not_change_what_is_migrated(transvase, workbench):
+    workbench.ask("save", draft=schema({"table": "products"}, name="other"))
+    assert transvase.json("migrate", "--dry-run")["trees"][0]["table"] == "orders"
+
+
+def test_only_a_sound_query_is_added(transvase, workbench):
+    for name, sql in [("x", "SELECT nothing FROM orders"), ("history", "SELECT * FROM orders"),
+                      ("x", "SELECT * FROM orders; SELECT * FROM orders"), ("a\nb", "SELECT 1")]:
+        assert "error" in workbench.ask("add-query", name=name, sql=sql)
+    assert (transvase.folder / "queries.sql").read_text() == QUERIES
+    for name in ("one", "two"):
+        workbench.ask("add-query", name=name, sql="SELECT * FROM products -- all")
+    assert [query["name"] for query in workbench.ask("study")["queries"]] == [
+        "order_page", "history", "one", "two"]

@@ -61,8 +61,8 @@ def resolve(options: argparse.Namespace) -> None:
 
 
 def migrate(options: argparse.Namespace) -> None:
-    csv = shop.csv_folder(1_200_000)
-    cells = {"orders": ("tax", 1_200_000), "orderlines": ("quantity", 5_000_000)}
+    csv = shop.csv_folder(options.orders)
+    cells = {"orders": ("tax", options.orders), "orderlines": ("quantity", 4 * options.orders)}
     for source in csv, shop.sqlite_file(csv):
         for tables in ["orders"], ["orders", "orderlines"]:
             with ram_folder() as folder:
@@ -87,6 +87,7 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="bench/run curate", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--operations", type=int, default=1_000_000)
+    parser.add_argument("--orders", type=int, default=1_200_000, help="to migrate; over 10,000")
     parser.add_argument("--policies", nargs="+", default=["timestamp", "remove_all", "reputation"])
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args(arguments)

@@ -7,6 +7,8 @@
 #include "model/value_text.h"
 #include "sql/formula.h"
 
+#include <inttypes.h>
+
 enum { MOST_KEYS_COMPARED = 100000 };
 
 typedef struct {
@@ -178,6 +180,17 @@ typedef struct {
     uint64_t least_gap;
 } Search;
 
+/* As it would be typed. The caller frees it. */
+static char *write_plainly(Search *search, const TvValue *values)
+{
+    search->scratch.length = 0;
+    for (unsigned i = 0; i < search->width; i++) {
+        tv_buffer_append_text(&search->scratch, i > 0 ? "," : "");
+        tv_value_append_text(&search->scratch, &values[i]);
+    }
+    return g_strdup(tv_buffer_text(&search->scratch));
+}
+
 /* Of integers only the nearest is kept. */
 static void remember(Search *search, const TvValue *values)
 {
@@ -191,9 +204,7 @@ static void remember(Search *search, const TvValue *values)
     }
     if (search->others->len == MOST_KEYS_COMPARED)
         return;
-    search->scratch.length = 0;
-    tv_spell_key(&search->scratch, values, search->width);
-    g_ptr_array_add(search->others, g_strdup(tv_buffer_text(&search->scratch)));
+    g_ptr_array_add(search->others, write_plainly(search, values));
 }
 
 static void compare_row(void *data, TvValue key, const TvValue *values)
@@ -216,15 +227,14 @@ static void fail_search(Search *search, TvColumns columns, GError **error)
     g_autofree char *values = tv_values_describe(search->wanted, search->width);
     tv_fail(error, TV_ERROR_INPUT, "%s.%s has %s whose %s is %s", logged->source, logged->name,
             search->matches > 0 ? "several rows" : "no row", names, values);
-    search->scratch.length = 0;
-    tv_spell_key(&search->scratch, search->wanted, search->width);
+    g_autofree char *wanted = write_plainly(search, search->wanted);
     if (search->matches > 0)
         tv_error_hint(error, "name the row by columns that tell it from the others");
     else if (search->least_gap != G_MAXUINT64)
         tv_error_hint(error, "did you mean \"%s\"?", (const char *)search->others->pdata[0]);
     else
-        tv_error_suggest(error, tv_buffer_text(&search->scratch),
-                         (const char *const *)search->others->pdata, search->others->len);
+        tv_error_suggest(error, wanted, (const char *const *)search->others->pdata,
+                         search->others->len);
 }
 
 uint32_t tv_address_search(TvCorrections *corrections, uint32_t table, TvColumns columns,
@@ -255,14 +265,27 @@ static uint32_t search_corrected_key(TvCorrections *corrections, TvLoggedRow row
     return tv_address_search(corrections, row.table, logged->key, values, error);
 }
 
+static bool fail_removed(const TvJournal *journal, uint32_t removal, GError **error)
+{
+    const TvOperation *operation = tv_operation(journal, removal);
+    g_autofree char *row = tv_address_cell_text(journal, operation->target);
+    g_clear_error(error);
+    tv_fail(error, TV_ERROR_INPUT, "the row %s was removed by %s", row,
+            (const char *)journal->users->pdata[operation->user]);
+    return tv_error_hint(error, "bring it back with \"transvase curate undo %0*" PRIx64 "\"",
+                         TV_OPERATION_ID_DIGITS, operation->id);
+}
+
 bool tv_address_confirm(TvCorrections *corrections, uint32_t *cell, GError **error)
 {
     TvJournal *journal = corrections->journal;
     TvLoggedCell asked = *tv_logged_cell(journal, *cell);
     if (!tv_outcome_has_row(corrections->outcome, journal, asked.row)) {
         uint32_t row = search_corrected_key(corrections, *tv_logged_row(journal, asked.row), error);
+        uint32_t removal =
+            tv_outcome_winner(corrections->outcome, tv_logged_row(journal, asked.row)->existence);
         if (row == 0)
-            return false;
+            return removal != 0 && fail_removed(journal, removal, error);
         *cell = tv_journal_cell(journal, row, asked.column);
         if (!tv_corrections_refresh(corrections, error))
             return false;

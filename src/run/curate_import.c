@@ -38,6 +38,21 @@ static TvSource *open_file(const Import *import, GHashTable *types, GError **err
     return tv_files_driver.open(&spec, import->desk->session->context, error);
 }
 
+/* Remarks are harmless, but a misspelt "kind" or "from" would change what a row means. */
+static bool pass_over(const Import *import, const char *name, GError **error)
+{
+    g_autoptr(GError) doubt = NULL;
+    tv_fail(&doubt, TV_ERROR_INPUT, "%s has an unknown column \"%s\"", import->path, name);
+    tv_error_suggest(&doubt, name, field_names, FIELD_COUNT);
+    if (strstr(doubt->message, "did you mean") != NULL) {
+        g_propagate_error(error, g_steal_pointer(&doubt));
+        return false;
+    }
+    tv_context_note(import->desk->session->context, "the column \"%s\" of %s is not read", name,
+                    import->path);
+    return true;
+}
+
 /* Every field is text, so that each value reaches its own column's type as it was written. */
 static TvSource *open_as_text(Import *import, GError **error)
 {
@@ -49,9 +64,10 @@ static TvSource *open_as_text(Import *import, GError **error)
     for (unsigned i = 0; i < table->column_count; i++) {
         g_autofree char *name = g_strstrip(g_ascii_strdown(table->columns[i].name, -1));
         int field = 0;
-        if (!tv_choose("a column of the corrections", name, field_names, &field, error))
+        if (tv_choose("a column", name, field_names, &field, NULL))
+            import->slots[field] = (int)i;
+        else if (!pass_over(import, name, error))
             return NULL;
-        import->slots[field] = (int)i;
         g_hash_table_insert(types, g_strconcat(table->name, ".", table->columns[i].name, NULL),
                             "text");
     }
@@ -106,8 +122,12 @@ static bool read_row(Import *import, const TvValue *row, TvArena *arena, GError 
     const char *fields[FIELD_COUNT] = {0};
     for (Field field = 0; field < FIELD_COUNT; field++) {
         int slot = import->slots[field];
-        if (slot >= 0 && row[slot].kind != TV_NULL && row[slot].length > 0)
-            fields[field] = tv_arena_copy(arena, row[slot].bytes, row[slot].length);
+        if (slot < 0 || row[slot].kind == TV_NULL)
+            continue;
+        char *text = tv_arena_copy(arena, row[slot].bytes, row[slot].length);
+        if (field != KEY && field != FROM_KEY)
+            g_strstrip(text);
+        fields[field] = *text != '\0' ? text : NULL;
     }
     Change change = {0};
     if (import->slots[VALUE] >= 0)

@@ -242,6 +242,20 @@ def test_import(desk):
     assert desk.rows("t") == [(1, "007", ""), (2, "007", None)]
 
 
+def test_import_passes_over_remarks_but_not_a_misspelt_column(desk):
+    desk.bulk([{"table": " t ", "key": 1, "column": "a ", "value": "new", "comment": "phoned"}])
+    assert cells(desk)[0] == [1, "new", "y"]
+    desk.transvase.write("fixes.csv", "table,key,column,value,knd\nt,2,a,,remove\n")
+    assert 'did you mean "kind"' in desk.refuse("import", "fixes.csv")
+
+
+def test_a_missing_row_is_explained(desk):
+    load(desk, 'id,a\n"Assis, M",x\nEca,y\n')
+    assert 'did you mean "Assis, M"' in desk.refuse("remove", "s.t", "Asis, M")
+    removal = desk.log("remove", "s.t", "Eca")
+    assert f"undo {removal}" in desk.refuse("edit", "s.t", "Eca", "a", "z", user="rui")
+
+
 SHOP = """CREATE TABLE book(id INTEGER PRIMARY KEY, title TEXT NOT NULL, pages INT, sold DATE);
           CREATE TABLE line(shelf TEXT, place INT, note TEXT, PRIMARY KEY (shelf, place));
           CREATE TABLE loose(x, y); CREATE VIEW books AS SELECT * FROM book;

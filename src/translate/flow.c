@@ -3,6 +3,9 @@
 /* Microseconds. */
 static const double stage_setup = 20, stage_per_row = 0.5, read_per_node = 0.4;
 
+/* Below this, being short matters more than being quick. */
+static const double unnoticed = 50000;
+
 typedef struct {
     const TvExpr *expr;
     TvTerm term;
@@ -25,6 +28,11 @@ TvFlow tv_flow_unit(TvTranslator *t, TvFrame *frame)
 double tv_flow_cost(const TvFlow *flow)
 {
     return flow->read + flow->work + flow->fixed;
+}
+
+double tv_flow_burden(const TvFlow *flow)
+{
+    return (tv_flow_cost(flow) + unnoticed) * tv_flow_stages(flow).count;
 }
 
 static void add_match(TvTranslator *t, TvList *stages, TvList conditions)
@@ -70,11 +78,16 @@ void tv_flow_forget(TvFlow *flow)
     flow->bindings = flow->known = flow->unwound = flow->ties = (TvList){0};
 }
 
-void tv_flow_replace(TvFlow *flow, TvList members)
+void tv_flow_show(TvFlow *flow, const char *document)
 {
-    tv_flow_stage(flow, tv_mql(flow->t, "{$replaceWith: @1}", tv_mql_object(flow->t, members)));
+    tv_flow_stage(flow, tv_mql(flow->t, "{$replaceWith: @1}", document));
     tv_flow_forget(flow);
     flow->packed = true;
+}
+
+void tv_flow_replace(TvFlow *flow, TvList members)
+{
+    tv_flow_show(flow, tv_mql_object(flow->t, members));
 }
 
 void tv_flow_union(TvFlow *flow, const TvFlow *other)

@@ -54,12 +54,15 @@ TvFlow tv_flow_new(TvTranslator *t, TvFrame *frame, const TvCollection *collecti
 /* One row, with no columns. */
 TvFlow tv_flow_unit(TvTranslator *t, TvFrame *frame);
 double tv_flow_cost(const TvFlow *flow);
+/* Its cost and its length together. */
+double tv_flow_burden(const TvFlow *flow);
 void tv_flow_stage(TvFlow *flow, const char *stage);
 /* A condition in the query language, and one as an expression. */
 void tv_flow_match(TvFlow *flow, const char *condition);
 void tv_flow_match_expr(TvFlow *flow, const char *test);
 void tv_flow_unwind(TvFlow *flow, const char *path, bool keep_empty);
-/* Afterwards the documents hold only `members`, and nothing is bound. */
+/* Afterwards the documents are `document`, or hold only `members`, and nothing is bound. */
+void tv_flow_show(TvFlow *flow, const char *document);
 void tv_flow_replace(TvFlow *flow, TvList members);
 void tv_flow_forget(TvFlow *flow);
 void tv_flow_union(TvFlow *flow, const TvFlow *other);
@@ -90,6 +93,11 @@ const TvNode *tv_node_shown(const TvNode *node);
 bool tv_node_holds(TvTranslator *t, const TvNode *node, const TvRelation *relation, bool surely);
 /* How many rows it has for each of its parent's. */
 double tv_node_fanout(TvTranslator *t, const TvNode *node);
+bool tv_node_has_one_parent(TvTranslator *t, const TvNode *node);
+bool tv_node_has_plain_values(TvTranslator *t, const TvNode *node);
+/* Whether equal values of the two columns are stored alike, so that one may stand for the other. */
+bool tv_are_stored_alike(TvTranslator *t, const TvTable *table, unsigned column,
+                         const TvTable *other, unsigned other_column);
 bool tv_is_indexed(TvTranslator *t, TvTerm term);
 /* Whether no two rows agree in these columns, none being NULL. */
 bool tv_rows_are_unique(TvTranslator *t, const TvTable *table, TvColumns columns);
@@ -97,9 +105,27 @@ bool tv_rows_are_unique(TvTranslator *t, const TvTable *table, TvColumns columns
  * none it refuses. `conditions` hold for every row that is wanted. */
 TvList tv_table_sources(TvTranslator *t, const TvRelation *relation, TvList conditions);
 /* Each row of the node's table once. `step` is taken on the node's rows and again on the
- * unattached ones; unless it leaves both packed, they are packed after it. */
+ * unattached ones, if there can be any; then, unless it leaves both packed, they are packed after
+ * it. */
 TvFlow tv_scan(TvTranslator *t, TvFrame *frame, const TvRelation *relation, const TvNode *node,
                TvFlowStep step, const void *data);
+/* The join that `tv_holds_copies` finds. With `outer`, `step` is taken again on the
+ * unattached rows, for which `around` is all NULL and has no `node`. */
+TvFlow tv_scan_copies(TvTranslator *t, TvFrame *frame, const TvRelation *relation,
+                      const TvNode *node, const TvRelation *around, bool outer, TvFlowStep step,
+                      const void *data);
+/* The `_id` of a $group that brings the copies of a row together. */
+const char *tv_copy_key(TvTranslator *t, const TvBinding *binding, TvColumns identity);
+TvFlow tv_scan_unattached(const TvFlow *flow, const TvRelation *relation, const TvNode *home);
+
+/* embedded.c */
+/* Takes out of `conditions` those that say what the link from `parent` to `node` does. */
+bool tv_take_link(TvTranslator *t, const TvNode *node, const TvRelation *parent,
+                  const TvRelation *child, TvList *conditions);
+/* Whether each row of `around` holds a copy of the row of `relation` that `conditions` join it to,
+ * at `node`. Removes the conditions that this meets. */
+bool tv_holds_copies(TvTranslator *t, const TvNode *node, const TvRelation *relation,
+                     const TvRelation *around, TvList *conditions);
 /* The embedded rows, or else the enclosing one, that `conditions` join to a bound relation. Removes
  * the conditions that this meets. `later` are those that will hold in the end, or NULL if the
  * join is outer. */

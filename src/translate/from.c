@@ -9,7 +9,8 @@ static const double per_row_ahead = 10;
 typedef struct {
     TvJoins joins;
     const TvJoinItem *start;
-    TvFlowStep last; /* may be NULL */
+    const TvJoinItem *around; /* an outer join that the start's documents make; may be NULL */
+    TvFlowStep last;          /* may be NULL */
     const void *data;
 } Plan;
 
@@ -33,7 +34,8 @@ static TvList leaves_of(TvTranslator *t, const TvRelation *relation)
 static void add_all(TvTranslator *t, TvList *list, TvList more)
 {
     for (unsigned i = 0; i < more.count; i++)
-        tv_list_add(t, list, more.at[i]);
+        if (!tv_list_has(*list, more.at[i]))
+            tv_list_add(t, list, more.at[i]);
 }
 
 /* Whether a condition cannot hold where all the columns of `relations` are NULL. */
@@ -213,7 +215,11 @@ static bool join_embedded(TvFlow *flow, const TvJoinItem *item, TvList condition
         flow->rows *= tv_node_fanout(t, found.node);
         tv_flow_unwind(flow, found.path, item->outer);
     } else if (!item->outer && !found.encloses) {
-        tv_flow_match(flow, tv_mql(t, "{@1: {$ne: null}}", tv_mql_string(t, found.path)));
+        const char *is_there = tv_mql(t, "{@1: {$ne: null}}", tv_mql_string(t, found.path));
+        if (found.own && !flow->mixed && found.node->parent->parent == NULL)
+            tv_list_add(t, &flow->head, is_there);
+        else
+            tv_flow_match(flow, is_there);
     }
     found.encloses = false;
     tv_flow_bind(flow, found);
@@ -327,6 +333,7 @@ static void join_rest(TvFlow *flow, const void *data)
     const Plan *plan = data;
     TvTranslator *t = flow->t;
     TvJoins rest = {without(t, plan->joins.items, plan->start), plan->joins.conditions};
+    rest.items = without(t, rest.items, plan->around);
     tv_filter_all(flow, take_ready(t, &rest.conditions, leaves_of_items(t, rest.items)));
     while (rest.items.count > 0 && !tv_stopped(t)) {
         g_autoptr(GError) refusal = NULL;
@@ -353,6 +360,28 @@ static void join_rest(TvFlow *flow, const void *data)
         plan->last(flow, plan->data);
 }
 
+static void keep_cheaper(const TvFlow *flow, TvFlow *best, GError **refusal)
+{
+    if (succeeded(flow->t, refusal) && (best->t == NULL || tv_flow_cost(flow) < tv_flow_cost(best)))
+        *best = *flow;
+}
+
+/* The start's rows may be copied into those of a table that is outer joined to it. */
+static void try_copies(TvTranslator *t, TvFrame *frame, Plan plan, const TvNode *node, TvFlow *best,
+                       GError **refusal)
+{
+    const TvRelation *relation = plan.start->relation;
+    for (unsigned i = 0; i < plan.joins.items.count; i++) {
+        plan.around = plan.joins.items.at[i];
+        TvList on = plan.around->on;
+        if (!tv_holds_copies(t, node, relation, plan.around->relation, &on) || on.count > 0)
+            continue;
+        TvFlow flow =
+            tv_scan_copies(t, frame, relation, node, plan.around->relation, true, join_rest, &plan);
+        keep_cheaper(&flow, best, refusal);
+    }
+}
+
 static void try_start(TvTranslator *t, TvFrame *frame, const Plan *plan, TvFlow *best,
                       GError **refusal)
 {
@@ -364,8 +393,9 @@ static void try_start(TvTranslator *t, TvFrame *frame, const Plan *plan, TvFlow 
                                : item_flow(t, frame, relation, (TvList){0});
         if (!is_table)
             join_rest(&flow, plan);
-        if (succeeded(t, refusal) && (best->t == NULL || tv_flow_cost(&flow) < tv_flow_cost(best)))
-            *best = flow;
+        keep_cheaper(&flow, best, refusal);
+        if (is_table)
+            try_copies(t, frame, *plan, sources.at[i], best, refusal);
     }
     succeeded(t, refusal);
 }

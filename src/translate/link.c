@@ -4,7 +4,10 @@
 
 /* Microseconds for each row, or each pair of rows. */
 static const double per_lookup = 15, per_pipeline = 50, per_pair = 0.5, per_hashed = 5;
-static const double hash_setup = 10000, most_rows_a_key = 50000;
+static const double most_rows_a_key = 50000;
+
+/* What a hash join must save to be worth its four stages, which also hold back the first row. */
+static const double hash_setup = 50000;
 
 typedef struct {
     TvFlow flow;

@@ -3,6 +3,7 @@ sources += files(
   'collation.c',
   'compare.c',
   'convert.c',
+  'embedded.c',
   'filter.c',
   'flow.c',
   'from.c',

@@ -2,6 +2,7 @@
 #include "translate/flow.h"
 
 #include "model/key.h"
+#include "sql/quote.h"
 
 static const TvNode *only_child(const TvNode *junction)
 {
@@ -21,9 +22,8 @@ static int position_in(TvColumns columns, unsigned column)
     return -1;
 }
 
-/* Whether equal values of the two columns are stored alike, so that one may stand for the other. */
-static bool are_stored_alike(TvTranslator *t, const TvTable *table, unsigned column,
-                             const TvTable *other, unsigned other_column)
+bool tv_are_stored_alike(TvTranslator *t, const TvTable *table, unsigned column,
+                         const TvTable *other, unsigned other_column)
 {
     TvTerm left = tv_term_column(t, table, column, "left", "us");
     TvTerm right = tv_term_column(t, other, other_column, "right", "us");
@@ -69,7 +69,8 @@ static TvTerm linked_column(TvTranslator *t, const TvBinding *binding, unsigned 
         other.above = NULL;
         source = only_child(node)->own_side.columns.at[position];
     }
-    if (other.node == NULL || !are_stored_alike(t, node->table, column, other.node->table, source))
+    if (other.node == NULL ||
+        !tv_are_stored_alike(t, node->table, column, other.node->table, source))
         return (TvTerm){0};
     TvTerm term = tv_binding_column(t, &other, source);
     if (term.mql == NULL || !binding->nullable)
@@ -77,6 +78,23 @@ static TvTerm linked_column(TvTranslator *t, const TvBinding *binding, unsigned 
     term.nullable = true;
     return tv_term_as(term, tv_mql(t, "{$cond: [{$gt: [%1, null]}, %2, null]}",
                                    tv_mql_path(t, binding->path), term.mql));
+}
+
+/* An integer that points to the document around it is that one's `_id`, which is indexed. */
+static TvTerm prefer_root_key(TvTranslator *t, const TvBinding *binding, unsigned column,
+                              TvTerm term)
+{
+    const TvNode *node = binding->node;
+    if (binding->above == NULL || binding->nullable || node->parent->parent != NULL ||
+        term.form != TV_FORM_INTEGER)
+        return term;
+    TvTerm key = linked_column(t, binding, column);
+    if (g_strcmp0(key.path, "_id") != 0 || key.node != node->parent)
+        return term;
+    term = tv_term_at(t, term, key.path);
+    term.node = key.node;
+    term.stored = key.stored;
+    return term;
 }
 
 TvTerm tv_binding_column(TvTranslator *t, const TvBinding *binding, unsigned column)
@@ -98,6 +116,7 @@ TvTerm tv_binding_column(TvTranslator *t, const TvBinding *binding, unsigned col
         g_autofree char *stored = key ? g_strdup(key) : tv_field_path(node, field);
         term.node = node;
         term.stored = tv_format(t, "%s", stored);
+        return prefer_root_key(t, binding, column, term);
     }
     return term;
 }
@@ -231,6 +250,43 @@ static bool keeps_wanted_rows(TvTranslator *t, const TvNode *root, const TvRelat
     return plan != NULL;
 }
 
+/* Sources let rows break a foreign key, as SQLite does by default, so the rows are asked too. */
+static bool every_row_points(TvTranslator *t, const TvLink *link)
+{
+    const TvTable *table = link->table;
+    if (!link->declared_by_source || !tv_table_keeps_constraints(table) ||
+        !tv_table_keeps_constraints(link->target) || table->source != t->source)
+        return false;
+    g_autoptr(GString) equal = g_string_new(NULL);
+    for (unsigned i = 0; i < link->columns.count; i++) {
+        unsigned own = link->columns.at[i];
+        unsigned other = link->target_columns.at[i];
+        if (tv_term_column(t, table, own, "c", "us").nullable ||
+            !tv_are_stored_alike(t, table, own, link->target, other))
+            return false;
+        TvDialect dialect = t->source->dialect;
+        g_autofree char *left = tv_sql_quote_name(dialect, link->target->columns[other].name);
+        g_autofree char *right = tv_sql_quote_name(dialect, table->columns[own].name);
+        g_string_append_printf(equal, "%sp.%s = c.%s", i > 0 ? " AND " : "", left, right);
+    }
+    unsigned orphans = 0;
+    tv_ask(t,
+           tv_format(t, "SELECT 1 FROM %s c WHERE NOT EXISTS (SELECT 1 FROM %s p WHERE %s) LIMIT 1",
+                     table->sql_name, link->target->sql_name, equal->str),
+           &orphans);
+    return orphans == 0;
+}
+
+/* Whether foreign keys that are never NULL lead from each of the table's rows to a document. */
+static bool has_every_row(TvTranslator *t, const TvNode *node)
+{
+    if (node->where_slot >= 0 || node->parent == NULL)
+        return node->where_slot < 0;
+    return node->points_to_parent && node->shape != TV_SHAPE_JUNCTION &&
+           node->own_side.no_link == NULL && has_every_row(t, node->parent) &&
+           every_row_points(t, node->link);
+}
+
 static bool can_read_home(TvTranslator *t, const TvNode *home, const TvRelation *relation)
 {
     const char *name = relation->table->name;
@@ -240,7 +296,7 @@ static bool can_read_home(TvTranslator *t, const TvNode *home, const TvRelation 
     else if (filter_above(home) != NULL)
         tv_refuse(t, "the schema filters out rows of \"%s\", by \"where: %s\"", name,
                   filter_above(home)->tree->where.text);
-    else if (home->unattached == NULL)
+    else if (home->unattached == NULL && !has_every_row(t, home))
         tv_refuse(t, "\"unattached: drop\" leaves out the rows of \"%s\" that no document holds",
                   name);
     return !tv_stopped(t);
@@ -275,14 +331,13 @@ double tv_node_fanout(TvTranslator *t, const TvNode *node)
     return node->is_array ? count_rows(t, node) / count_rows(t, node->parent) : 1;
 }
 
-static bool has_one_parent(TvTranslator *t, const TvNode *node)
+bool tv_node_has_one_parent(TvTranslator *t, const TvNode *node)
 {
     return tv_rows_are_unique(t, node->parent->table, node->parent_side.columns);
 }
 
-static void keep_one_copy(TvFlow *flow, TvBinding *binding, TvColumns identity)
+const char *tv_copy_key(TvTranslator *t, const TvBinding *binding, TvColumns identity)
 {
-    TvTranslator *t = flow->t;
     const TvTable *table = binding->node->table;
     TvList keys = {0};
     for (unsigned i = 0; i < identity.count; i++) {
@@ -294,11 +349,16 @@ static void keep_one_copy(TvFlow *flow, TvBinding *binding, TvColumns identity)
                                     "copies of \"%s\" apart",
                                     table->columns[identity.at[i]].name, table->name));
     }
-    const char *field = tv_fresh_field(t, binding->node, table->name);
+    return tv_mql(t, keys.count > 1 ? "[@1]" : "@1", tv_list_join(t, keys));
+}
+
+static void keep_one_copy(TvFlow *flow, TvBinding *binding, TvColumns identity)
+{
+    TvTranslator *t = flow->t;
+    const char *field = tv_fresh_field(t, binding->node, binding->node->table->name);
     tv_flow_stage(
         flow,
-        tv_mql(t, keys.count > 1 ? "{$group: {_id: [@1], @2}}" : "{$group: {_id: @1, @2}}",
-               tv_list_join(t, keys),
+        tv_mql(t, "{$group: {_id: @1, @2}}", tv_copy_key(t, binding, identity),
                tv_mql_member(t, field, tv_mql(t, "{$first: @1}", tv_mql_path(t, binding->path)))));
     flow->work += flow->rows * 2;
     flow->rows = MIN(flow->rows, count_rows(t, binding->node));
@@ -313,7 +373,7 @@ static TvBinding descend(TvFlow *flow, const TvNode *node, bool once)
     TvTranslator *t = flow->t;
     if (node->parent == NULL)
         return (TvBinding){.node = node, .path = "", .own = true};
-    bool copied = !has_one_parent(t, node);
+    bool copied = !tv_node_has_one_parent(t, node);
     TvBinding parent = descend(flow, node->parent, once && !copied);
     if (once && copied && node->points_to_parent)
         keep_one_copy(flow, &parent, node->parent_side.columns);
@@ -330,7 +390,7 @@ static TvBinding descend(TvFlow *flow, const TvNode *node, bool once)
 }
 
 /* A bare value that is null may be no row at all, and $unwind takes an array within for more. */
-static bool has_plain_values(TvTranslator *t, const TvNode *node)
+bool tv_node_has_plain_values(TvTranslator *t, const TvNode *node)
 {
     const TvNode *shown = tv_node_shown(node);
     if (shown->shape != TV_SHAPE_VALUE)
@@ -362,122 +422,75 @@ static void merge_bindings(TvFlow *flow, const TvFlow *other)
     }
 }
 
-TvFlow tv_scan(TvTranslator *t, TvFrame *frame, const TvRelation *relation, const TvNode *node,
-               TvFlowStep step, const void *data)
+static TvFlow start_at(TvTranslator *t, TvFrame *frame, const TvRelation *relation,
+                       const TvNode *node, bool once)
 {
     const TvCollection *collection = collection_of(t, node);
     TvFlow flow = tv_flow_new(t, frame, collection, count_rows(t, collection->root));
-    if (!has_plain_values(t, node))
+    if (!tv_node_has_plain_values(t, node))
         tv_refuse(t, "the schema keeps only a bare value of \"%s\"", node->table->name);
-    TvBinding binding = descend(&flow, node, true);
+    TvBinding binding = descend(&flow, node, once);
     binding.relation = relation;
     tv_flow_bind(&flow, binding);
-    step(&flow, data);
-    if (node->parent == NULL)
-        return flow;
-    TvFlow strays = tv_flow_new(t, frame, node->unattached, 1);
-    tv_flow_bind(&strays,
-                 (TvBinding){relation, .node = node->unattached->root, .path = "", .own = true});
-    step(&strays, data);
-    tv_flow_pack(&flow);
-    tv_flow_pack(&strays);
-    if (!tv_stopped(t))
-        merge_bindings(&flow, &strays);
-    tv_flow_union(&flow, &strays);
     return flow;
 }
 
-static bool is_column(const TvExpr *expr, const TvRelation *relation, unsigned column)
+TvFlow tv_scan_unattached(const TvFlow *flow, const TvRelation *relation, const TvNode *home)
 {
-    return expr->kind == TV_EXPR_COLUMN && expr->relation == relation && expr->column == column;
+    TvFlow strays = tv_flow_new(flow->t, flow->frame, home->unattached, 1);
+    tv_flow_bind(&strays,
+                 (TvBinding){relation, .node = home->unattached->root, .path = "", .own = true});
+    return strays;
 }
 
-/* Takes out of `conditions` those that say what the link from `parent` to `node` does. */
-static bool take_link(TvTranslator *t, const TvNode *node, const TvRelation *parent,
-                      const TvRelation *child, TvList *conditions)
+static void unite(TvFlow *flow, TvFlow *strays)
 {
-    if (parent->table != node->parent->table || child->table != node->table ||
-        node->own_side.no_link != NULL || node->parent_side.no_link != NULL)
-        return false;
-    TvList rest = *conditions;
-    for (unsigned i = 0; i < node->own_side.columns.count; i++) {
-        unsigned own = node->own_side.columns.at[i];
-        unsigned other = node->parent_side.columns.at[i];
-        TvList kept = {0};
-        for (unsigned j = 0; j < rest.count; j++) {
-            const TvExpr *equal = rest.at[j];
-            unsigned side = tv_expr_is_equijoin(equal) && equal->args[1]->relation == child;
-            if (!tv_expr_is_equijoin(equal) || !is_column(equal->args[side], child, own) ||
-                !is_column(equal->args[!side], parent, other))
-                tv_list_add(t, &kept, equal);
-        }
-        const char *collation = child->columns[own].collation;
-        bool one_rule = collation != NULL && child->table->source == parent->table->source &&
-                        g_strcmp0(collation, parent->columns[other].collation) == 0;
-        if (kept.count == rest.count ||
-            !(one_rule || are_stored_alike(t, child->table, own, parent->table, other)))
-            return false;
-        rest = kept;
+    tv_flow_pack(flow);
+    tv_flow_pack(strays);
+    if (!tv_stopped(flow->t))
+        merge_bindings(flow, strays);
+    tv_flow_union(flow, strays);
+}
+
+TvFlow tv_scan(TvTranslator *t, TvFrame *frame, const TvRelation *relation, const TvNode *node,
+               TvFlowStep step, const void *data)
+{
+    bool whole = node->parent == NULL || has_every_row(t, node);
+    TvFlow flow = start_at(t, frame, relation, node, true);
+    step(&flow, data);
+    if (whole)
+        return flow;
+    TvFlow strays = tv_scan_unattached(&flow, relation, node);
+    step(&strays, data);
+    unite(&flow, &strays);
+    return flow;
+}
+
+static TvBinding absent_row(TvTranslator *t, const TvRelation *relation)
+{
+    TvTerm *columns = tv_arena_alloc(&t->arena, relation->column_count * sizeof *columns);
+    for (unsigned i = 0; i < relation->column_count; i++) {
+        columns[i] = (TvTerm){0};
+        if (!t->used[relation->number][i] && !tv_columns_contain(relation->table->key, i))
+            continue;
+        columns[i] = tv_term_as(tv_term_column(t, relation->table, i, "c", "us"), "null");
+        columns[i].nullable = true;
     }
-    *conditions = rest;
-    return true;
+    return (TvBinding){relation, columns};
 }
 
-/* A junction's array lacks the rows that lead nowhere, so the query must drop those too. */
-static bool drops_dead_ends(TvTranslator *t, const TvNode *junction, const TvRelation *relation,
-                            TvList later)
+TvFlow tv_scan_copies(TvTranslator *t, TvFrame *frame, const TvRelation *relation,
+                      const TvNode *node, const TvRelation *around, bool outer, TvFlowStep step,
+                      const void *data)
 {
-    const GPtrArray *relations = relation->owner->relations;
-    for (unsigned i = 0; only_child(junction)->where_slot < 0 && i < relations->len; i++)
-        if (take_link(t, only_child(junction), relation, relations->pdata[i], &later))
-            return true;
-    return false;
-}
-
-static bool can_embed(const TvFlow *flow, const TvBinding *child, const TvRelation *relation,
-                      const TvList *later)
-{
-    TvTranslator *t = flow->t;
-    const TvNode *node = child->node;
-    if (node->table != relation->table || node->where_slot >= 0 ||
-        (node->is_array && tv_list_has_text(flow->unwound, child->path)) ||
-        !tv_node_holds(t, node, relation, false) || !has_plain_values(t, node))
-        return false;
-    if (node->shape == TV_SHAPE_DOCUMENT)
-        return true;
-    return later != NULL &&
-           (node->shape == TV_SHAPE_VALUE || drops_dead_ends(t, node, relation, *later));
-}
-
-static bool find_near(const TvFlow *flow, const TvBinding *bound, const TvRelation *relation,
-                      TvList *conditions, const TvList *later, TvBinding *found)
-{
-    TvTranslator *t = flow->t;
-    const TvNode *node = bound->node;
-    for (unsigned i = 0; i < node->children->len; i++) {
-        *found = tv_binding_child(t, bound, node->children->pdata[i]);
-        found->relation = relation;
-        if (can_embed(flow, found, relation, later) &&
-            take_link(t, found->node, bound->relation, relation, conditions))
-            return true;
-    }
-    if (bound->above == NULL || bound->nullable || node->parent->table != relation->table ||
-        !has_one_parent(t, node) || !tv_node_holds(t, node->parent, relation, false) ||
-        !take_link(t, node, relation, bound->relation, conditions))
-        return false;
-    *found = *bound->above;
-    found->relation = relation;
-    found->encloses = true;
-    return true;
-}
-
-bool tv_find_embedded(const TvFlow *flow, const TvRelation *relation, TvList *conditions,
-                      const TvList *later, TvBinding *found)
-{
-    for (unsigned i = 0; relation->table != NULL && i < flow->bindings.count; i++) {
-        const TvBinding *bound = flow->bindings.at[i];
-        if (bound->node != NULL && find_near(flow, bound, relation, conditions, later, found))
-            return true;
-    }
-    return false;
+    TvFlow flow = start_at(t, frame, relation, node, false);
+    tv_flow_bind(&flow, (TvBinding){around, .node = node->parent, .path = "", .own = true});
+    step(&flow, data);
+    if (!outer)
+        return flow;
+    TvFlow strays = tv_scan_unattached(&flow, relation, node);
+    tv_flow_bind(&strays, absent_row(t, around));
+    step(&strays, data);
+    unite(&flow, &strays);
+    return flow;
 }

@@ -107,19 +107,56 @@ const char *tv_result_document(TvTranslator *t, TvList names, TvList values)
                  : tv_mql(t, "{$arrayToObject: [[@1]]}", tv_list_join(t, members));
 }
 
-static TvFlow flat_query(TvTranslator *t, const TvSelect *select, TvTranslation *translation)
+typedef struct {
+    const TvSelect *select;
+    TvResultField *fields; /* for each output */
+} Showing;
+
+static void show_outputs(TvFlow *flow, const Showing *showing)
 {
-    TvFlow flow = tv_select(t, NULL, select);
+    TvTranslator *t = flow->t;
+    const GPtrArray *outputs = showing->select->outputs;
     TvList taken = {0};
-    for (unsigned i = 0; i < select->outputs->len; i++)
-        tv_result_name(t, &taken, ((const TvOutput *)select->outputs->pdata[i])->name);
+    for (unsigned i = 0; i < outputs->len; i++)
+        tv_result_name(t, &taken, ((const TvOutput *)outputs->pdata[i])->name);
     TvList names = {0};
     TvList values = {0};
+    for (unsigned i = 0; i < outputs->len && !tv_stopped(t); i++)
+        showing->fields[i] =
+            tv_result_show(t, flow->outputs[i], taken.at[i], &taken, &names, &values);
+    tv_flow_show(flow, tv_result_document(t, names, values));
+}
+
+static void show_step(TvFlow *flow, const void *showing)
+{
+    tv_select_finish(flow, ((const Showing *)showing)->select);
+    show_outputs(flow, showing);
+}
+
+/* Then unattached rows can join the others in their final shape. */
+static bool treats_rows_apart(const TvSelect *select)
+{
+    for (unsigned i = 0; select->kind == TV_SELECT_PLAIN && i < select->outputs->len; i++)
+        if (tv_has_subquery(((const TvOutput *)select->outputs->pdata[i])->expr))
+            return false;
+    return select->from != NULL && !select->grouped && !select->distinct && select->limit == NULL &&
+           select->offset == NULL &&
+           select->windows->len + select->distinct_on->len + select->order_by->len == 0;
+}
+
+static TvFlow flat_query(TvTranslator *t, const TvSelect *select, TvTranslation *translation)
+{
+    g_autofree TvResultField *fields = g_new0(TvResultField, select->outputs->len);
+    Showing showing = {select, fields};
+    bool apart = treats_rows_apart(select);
+    TvFlow flow = apart ? tv_from_then(t, NULL, select->from, tv_conjuncts(t, select->where),
+                                       show_step, &showing)
+                        : tv_select(t, NULL, select);
+    if (!apart)
+        show_outputs(&flow, &showing);
     tv_translation_add_level(translation, "", 0);
     for (unsigned i = 0; i < select->outputs->len; i++)
-        tv_translation_add_field(
-            translation, tv_result_show(t, flow.outputs[i], taken.at[i], &taken, &names, &values));
-    tv_flow_stage(&flow, tv_mql(t, "{$replaceWith: @1}", tv_result_document(t, names, values)));
+        tv_translation_add_field(translation, fields[i]);
     return flow;
 }
 

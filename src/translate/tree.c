@@ -4,8 +4,8 @@
 
 #include "sql/join_tree.h"
 
-/* Microseconds. Below `unnoticed`, being short matters more than being quick. */
-static const double per_regrouped_row = 5, per_pair = 0.3, unnoticed = 50000;
+/* Microseconds. */
+static const double per_regrouped_row = 5, per_pair = 0.3;
 
 typedef struct {
     TvTranslator *t;
@@ -137,9 +137,11 @@ void tv_branch_show(TvFlow *flow, const TvJoinBranch *branch, TvList *names, TvL
     for (unsigned i = 0; i < relation->column_count; i++) {
         TvExpr column = {TV_EXPR_COLUMN, .at = relation->at, .relation = (TvRelation *)relation,
                          .column = i};
-        branch->fields[i] = tv_result_show(flow->t, tv_term(flow, &column), branch->taken.at[i],
-                                           &taken, names, values);
-        branch->fields[i].level = branch->level;
+        TvResultField field = tv_result_show(flow->t, tv_term(flow, &column), branch->taken.at[i],
+                                             &taken, names, values);
+        field.level = branch->level;
+        if (!tv_stopped(flow->t))
+            branch->fields[i] = field;
     }
 }
 
@@ -185,9 +187,7 @@ static const char *row_document(TvFlow *flow, const TvJoinBranch *branch, bool w
 
 static void show_rows(TvFlow *flow, const void *root)
 {
-    tv_flow_stage(flow, tv_mql(flow->t, "{$replaceWith: @1}", row_document(flow, root, true)));
-    tv_flow_forget(flow);
-    flow->packed = true;
+    tv_flow_show(flow, row_document(flow, root, true));
 }
 
 /* A document for each row, with all that may follow WHERE. */
@@ -243,9 +243,9 @@ static const char *assemble(TvTranslator *t, const TvJoinBranch *branch, const c
     return tv_mql(t, "{$mergeObjects: [@1, @2]}", own, tv_result_document(t, names, values));
 }
 
-static void regroup(TvFlow *flow, const void *data)
+/* A joined row, as a document for each branch but the root. */
+static const char *levels_document(TvFlow *flow, const Tree *tree)
 {
-    const Tree *tree = data;
     TvTranslator *t = tree->t;
     TvList levels = {0};
     for (unsigned i = 1; i < tree->count; i++) {
@@ -255,15 +255,26 @@ static void regroup(TvFlow *flow, const void *data)
             tv_mql_member(t, tv_format(t, "level%u", i),
                           if_present(flow, branch, row_document(flow, branch, false), "null")));
     }
-    tv_flow_stage(flow,
-                  tv_mql(t, "{$group: {_id: @1, rows: {$push: @2}}}",
-                         row_document(flow, tree->branches, false), tv_mql_object(t, levels)));
+    return tv_mql_object(t, levels);
+}
+
+static void regroup(TvFlow *flow, const Tree *tree, const char *root, const char *levels)
+{
+    TvTranslator *t = tree->t;
+    tv_flow_stage(flow, tv_mql(t, "{$group: {_id: @1, rows: {$push: @2}}}", root, levels));
     double roots = MAX(1, (double)tv_table_facts(t, tree->branches->relation->table)->rows);
     double each = (double)tv_table_facts(t, tree->branches[1].relation->table)->rows / roots;
     flow->work +=
         flow->rows * tree->count * (per_regrouped_row + (tree->count > 2 ? each * per_pair : 0));
-    tv_flow_stage(flow,
-                  tv_mql(t, "{$replaceWith: @1}", assemble(t, tree->branches, "\"$_id\"", "rows")));
+    tv_flow_show(flow, assemble(t, tree->branches, "\"$_id\"", "rows"));
+}
+
+static bool has_keys(const Tree *tree)
+{
+    for (unsigned i = 0; i < tree->count; i++)
+        if (!tv_table_facts(tree->t, tree->branches[i].relation->table)->key_holds)
+            return false;
+    return true;
 }
 
 /* Joins flat rows in the best order, and gathers them again if the tree has arrays. */
@@ -271,19 +282,55 @@ static bool join_first(const Tree *tree, TvFlow *flow)
 {
     TvTranslator *t = tree->t;
     bool has_arrays = false;
-    bool has_keys = true;
-    for (unsigned i = 0; i < tree->count; i++) {
-        has_arrays |= i > 0 && tree->branches[i].is_array;
-        has_keys &= tv_table_facts(t, tree->branches[i].relation->table)->key_holds;
-    }
-    if (has_arrays && !has_keys)
+    for (unsigned i = 1; i < tree->count; i++)
+        has_arrays |= tree->branches[i].is_array;
+    if (has_arrays && !has_keys(tree))
         return false;
     TvList where = tv_conjuncts(t, tree->select->where);
     *flow = tv_from_then(t, NULL, tree->select->from, where, has_arrays ? NULL : show_rows,
                          tree->branches);
     if (has_arrays)
-        regroup(flow, tree);
+        regroup(flow, tree, row_document(flow, tree->branches, false), levels_document(flow, tree));
     return true;
+}
+
+static void show_levels(TvFlow *flow, const void *data)
+{
+    const Tree *tree = data;
+    tv_flow_show(flow,
+                 tv_mql(tree->t, "{row: @1, all: @2}", row_document(flow, tree->branches, false),
+                        levels_document(flow, tree)));
+}
+
+/* Where the schema keeps the root's rows inside those of its one branch, only an unattached root
+ * can lack that branch. So an inner join will do, which may start anywhere. */
+static bool join_inverted(const Tree *tree, TvFlow *flow)
+{
+    TvTranslator *t = tree->t;
+    const TvJoinBranch *root = tree->branches;
+    const TvJoinBranch *branch = &tree->branches[1];
+    TvList sources = tv_table_sources(t, root->relation, root->own);
+    const TvNode *home = sources.count == 1 ? sources.at[0] : NULL;
+    TvList rest = branch->link;
+    if (home == NULL || home->unattached == NULL || root->children.count > 1 || !branch->outer ||
+        branch->own.count > 0 || !has_keys(tree) ||
+        !tv_take_link(t, home, branch->relation, root->relation, &rest) || rest.count > 0)
+        return false;
+    TvList where = tv_conjuncts(t, tree->select->where);
+    for (unsigned i = 0; i < branch->link.count; i++)
+        tv_list_add(t, &where, branch->link.at[i]);
+    *flow = tv_from_then(t, NULL, tree->select->from, where, show_levels, tree);
+    TvFlow strays = tv_scan_unattached(flow, root->relation, home);
+    tv_filter_all(&strays, root->own);
+    tv_flow_show(&strays, tv_mql(t, "{row: @1}", row_document(&strays, root, false)));
+    tv_flow_union(flow, &strays);
+    regroup(flow, tree, "\"$row\"", "\"$all\"");
+    return true;
+}
+
+static bool nest_first(const Tree *tree, TvFlow *flow)
+{
+    return tv_nest_branches(tree->t, tree->branches, flow);
 }
 
 static bool orders_roots(const Tree *tree)
@@ -336,24 +383,23 @@ static void sort_roots(const Tree *tree, TvFlow *flow)
     tv_flow_stage(flow, tv_mql(t, "{$replaceWith: @1}", tv_mql_path(t, holder)));
 }
 
-static double burden(const TvFlow *flow)
+static bool gather_roots(const Tree *tree, TvFlow *best)
 {
-    return (tv_flow_cost(flow) + unnoticed) * tv_flow_stages(flow).count;
-}
-
-static bool gather_roots(const Tree *tree, TvFlow *flow)
-{
+    static bool (*const ways[])(const Tree *, TvFlow *) = {nest_first, join_first, join_inverted};
     TvTranslator *t = tree->t;
-    TvFlow nested;
-    bool nests = tv_nest_branches(t, tree->branches, &nested) && t->refusal == NULL;
-    g_clear_error(&t->refusal);
-    bool joins = join_first(tree, flow) && t->refusal == NULL;
-    g_clear_error(&t->refusal);
-    if (nests && (!joins || burden(&nested) <= burden(flow)))
-        *flow = nested;
-    if ((nests || joins) && tree->select->order_by->len > 0 && !tv_stopped(t))
-        sort_roots(tree, flow);
-    return nests || joins;
+    bool found = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+        TvFlow flow = {0};
+        if (ways[i](tree, &flow) && t->refusal == NULL &&
+            (!found || tv_flow_burden(&flow) < tv_flow_burden(best))) {
+            *best = flow;
+            found = true;
+        }
+        g_clear_error(&t->refusal);
+    }
+    if (found && tree->select->order_by->len > 0 && !tv_stopped(t))
+        sort_roots(tree, best);
+    return found;
 }
 
 TvFlow tv_tree_query(TvTranslator *t, const TvSelect *select, TvTranslation *translation)

@@ -8,11 +8,20 @@ static const double per_element = 2, per_lookup = 15, per_key = 3, per_pair = 0.
 /* The server hashes a smaller collection itself, for a plain $lookup at a pipeline's start. */
 static const double most_hashed_rows = 10000;
 
+/* What the branches ask of the stages at the end. */
+typedef struct {
+    const TvJoinBranch *around; /* whose documents hold copies of the root's rows; may be NULL */
+    TvList conditions;          /* those of its link that this leaves */
+    const char *gathered;       /* its document, for a $group to push */
+    bool needs_fetched;         /* whether a document stays depends on rows that are fetched */
+} Ending;
+
 typedef struct {
     TvFlow *flow;  /* takes the stages, and binds each branch at its dotted path */
     TvFlow *scope; /* binds those in arrays to variables; `flow` itself outside any array */
     double each;   /* the rows of this branch in a document */
     bool required; /* a document needs one of them */
+    Ending *ending;
 } Place;
 
 /* A branch, for one row of its parent. */
@@ -121,8 +130,11 @@ static void filter_step(TvFlow *flow, const void *branch)
     tv_filter_all(flow, ((const TvJoinBranch *)branch)->own);
 }
 
-static void no_step(TvFlow *flow G_GNUC_UNUSED, const void *data G_GNUC_UNUSED)
+/* Embedded rows come without the documents around them. */
+static void detach_step(TvFlow *flow, const void *source)
 {
+    if (((const TvNode *)source)->parent != NULL)
+        tv_flow_pack(flow);
 }
 
 static bool only_looks_up(const TvFlow *flow)
@@ -143,8 +155,8 @@ static bool look_up_for_all(Place place, TvFlow *rows, const TvLinking *linking)
     if (key.left.path == NULL || key.right.node == NULL)
         return false;
     bool scans = !tv_is_indexed(t, key.right);
-    bool hashed = scans && !rows->mixed && rows->rows < most_hashed_rows && only_looks_up(flow);
-    const char *pipeline = rows->mixed ? tv_mql(t, "pipeline: @1, ", tv_flow_pipeline(rows)) : "";
+    bool hashed = scans && !rows->packed && rows->rows < most_hashed_rows && only_looks_up(flow);
+    const char *pipeline = rows->packed ? tv_mql(t, "pipeline: @1, ", tv_flow_pipeline(rows)) : "";
     tv_flow_stage(flow,
                   tv_mql(t, "{$lookup: {from: @1, localField: @2, foreignField: @3, @4as: @5}}",
                          tv_mql_string(t, rows->collection->name), tv_mql_string(t, key.left.path),
@@ -167,7 +179,7 @@ static bool fetch(Place place, const TvJoinBranch *branch, const TvNode *source,
     TvFlow *flow = place.flow;
     TvTranslator *t = flow->t;
     TvFlow exact = *flow;
-    *rows = tv_scan(t, NULL, branch->relation, source, no_step, NULL);
+    *rows = tv_scan(t, NULL, branch->relation, source, detach_step, source);
     TvLinking linking = tv_linking(rows, branch->link, field);
     bool plain = look_up_for_all(place, rows, &linking);
     *conditions = joined(t, branch->link, branch->own);
@@ -197,13 +209,34 @@ static bool fetched_piece(Place place, const TvJoinBranch *branch, Piece *piece)
     TvFlow outside = *place.scope;
     place.scope = &outside;
     place.each *= rows.rows;
+    place.ending->needs_fetched |= place.required;
     tv_flow_adopt(place.flow, &rows, field, false);
     return array_piece(place, branch, &rows, tv_mql_path(t, field), conditions, piece);
+}
+
+/* Each document is one row of the branch, so its array stays empty until they are grouped. */
+static bool around_piece(Place place, const TvJoinBranch *branch, Piece *piece)
+{
+    TvTranslator *t = place.flow->t;
+    *piece = (Piece){"[]", "false"};
+    if (tv_flow_binding(place.flow, branch->relation)->node == NULL)
+        return true;
+    Piece row;
+    if (!row_piece(place, branch, joined(t, place.ending->conditions, branch->own), &row))
+        return false;
+    piece->present = row.present;
+    place.ending->gathered =
+        branch->outer && strcmp(row.present, "true") != 0
+            ? tv_mql(t, "{$cond: [@1, @2, '$$REMOVE']}", row.present, row.value)
+            : row.value;
+    return true;
 }
 
 static bool child_piece(Place place, const TvJoinBranch *child, Piece *piece)
 {
     place.required &= !child->outer;
+    if (child == place.ending->around)
+        return around_piece(place, child, piece);
     TvFlow before = *place.flow;
     TvFlow scope = *place.scope;
     if (embedded_piece(place, child, piece))
@@ -215,35 +248,74 @@ static bool child_piece(Place place, const TvJoinBranch *child, Piece *piece)
 
 typedef struct {
     const TvJoinBranch *root;
+    Ending ending;
     bool *failed;
 } Nesting;
+
+/* One $group drops the copies of a root's row and gathers the rows around them. */
+static const char *gather(TvFlow *flow, const TvJoinBranch *root, const Ending *ending,
+                          const char *document)
+{
+    TvTranslator *t = flow->t;
+    const TvBinding *copy = tv_flow_binding(flow, root->relation);
+    tv_flow_stage(flow, tv_mql(t, "{$group: {_id: @1, row: {$first: @2}, all: {$push: @3}}}",
+                               tv_copy_key(t, copy, copy->node->own_side.columns), document,
+                               ending->gathered));
+    flow->work += flow->rows * per_element;
+    const void *name = ending->around->name;
+    const void *rows = "\"$all\"";
+    return tv_mql(t, "{$mergeObjects: ['$row', @1]}",
+                  tv_result_document(t, (TvList){&name, 1}, (TvList){&rows, 1}));
+}
 
 static void nest_step(TvFlow *flow, const void *data)
 {
     const Nesting *nesting = data;
+    TvTranslator *t = flow->t;
+    Ending ending = nesting->ending;
     tv_filter_all(flow, nesting->root->own);
+    bool at_head = flow->stages.count == 0;
     Piece piece;
-    if (!row_piece((Place){flow, flow, 1, true}, nesting->root, (TvList){0}, &piece)) {
+    if (!row_piece((Place){flow, flow, 1, true, &ending}, nesting->root, (TvList){0}, &piece)) {
         *nesting->failed = true;
         piece = (Piece){"{}", "true"};
     }
-    tv_flow_match_expr(flow, piece.present);
-    tv_flow_stage(flow, tv_mql(flow->t, "{$replaceWith: @1}", piece.value));
-    tv_flow_forget(flow);
-    flow->packed = true;
+    if (at_head && !ending.needs_fetched && strcmp(piece.present, "true") != 0)
+        tv_list_add(t, &flow->head, tv_mql(t, "{$expr: @1}", piece.present));
+    else
+        tv_flow_match_expr(flow, piece.present);
+    if (ending.gathered != NULL)
+        piece.value = gather(flow, nesting->root, &ending, piece.value);
+    tv_flow_show(flow, piece.value);
+}
+
+/* `around` may be NULL. */
+static void try_source(TvTranslator *t, const TvJoinBranch *root, const TvNode *source,
+                       const TvJoinBranch *around, TvFlow *best)
+{
+    bool failed = false;
+    Nesting nesting = {root, {around, around ? around->link : (TvList){0}}, &failed};
+    if (around != NULL &&
+        !(around->is_array &&
+          tv_holds_copies(t, source, root->relation, around->relation, &nesting.ending.conditions)))
+        return;
+    TvFlow flow = around ? tv_scan_copies(t, NULL, root->relation, source, around->relation,
+                                          around->outer, nest_step, &nesting)
+                         : tv_scan(t, NULL, root->relation, source, nest_step, &nesting);
+    if (!failed && t->refusal == NULL &&
+        (best->t == NULL || tv_flow_burden(&flow) < tv_flow_burden(best)))
+        *best = flow;
+    g_clear_error(&t->refusal);
 }
 
 bool tv_nest_branches(TvTranslator *t, const TvJoinBranch *root, TvFlow *result)
 {
     TvList sources = tv_table_sources(t, root->relation, root->own);
-    bool found = false;
+    *result = (TvFlow){0};
     for (unsigned i = 0; i < sources.count; i++) {
-        bool failed = false;
-        TvFlow flow =
-            tv_scan(t, NULL, root->relation, sources.at[i], nest_step, &(Nesting){root, &failed});
-        if (!failed && (!found || tv_flow_cost(&flow) < tv_flow_cost(result)))
-            *result = flow;
-        found |= !failed;
+        try_source(t, root, sources.at[i], NULL, result);
+        for (unsigned j = 0; j < root->children.count; j++)
+            try_source(t, root, sources.at[i], root->children.at[j], result);
     }
-    return found;
+    return result->t != NULL;
 }

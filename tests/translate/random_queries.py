@@ -19,12 +19,26 @@ MOMENTS = ["'2020-01-31'", "'2020-02-29 13:05:09'", "'2020-02-29'", "'2021'", "'
 OPERATORS = ["=", "=", "<>", "<", "<=", ">", ">=", "IS", "IS NOT"]
 
 
-def make_database(chance, path, size):
+def enforce_links(chance, table):
+    """Leaves no NULL and no orphan in the links that are free to change."""
+    for link in table.links:
+        if link.unique or set(link.columns) & set(table.key) or not link.target.rows:
+            continue
+        for row in table.rows:
+            target = chance.choice(link.target.rows)
+            row.update(zip(link.columns, (target[name] for name in link.target.key)))
+        for name in link.columns:
+            table.columns[name] += " NOT NULL"
+
+
+def make_database(chance, path, size, strict):
     tables = random_shop.make_tables(chance)
     with contextlib.closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA synchronous = OFF")
         for table in tables:
             random_shop.fill(chance, table, size)
+            if strict:
+                enforce_links(chance, table)
             for definition, values in VALUES.items():
                 name, table.columns[definition[0]] = definition.split(" ", 1)
                 for row in table.rows:

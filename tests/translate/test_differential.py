@@ -30,7 +30,8 @@ def as_multiset(rows):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_pipelines_give_what_sqlite_does(transvase, mongo, tmp_path, seed):
     chance = random.Random(seed)
-    tables = random_queries.make_database(chance, tmp_path / "shop.db", [8, 14, 60][seed % 3])
+    tables = random_queries.make_database(chance, tmp_path / "shop.db", [8, 14, 60][seed % 3],
+                                          strict=seed % 2 == 1)
     writer = random_queries.Writer(chance, tables)
     queries = [writer.query() for _ in range(QUERIES_A_SEED)]
     transvase.write("queries.sql", ";\n".join(queries))

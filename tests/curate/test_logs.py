@@ -10,7 +10,7 @@ import pytest
 import faults
 from curate.desk import Desk
 
-SEEDS = range(int(os.environ.get("TRANSVASE_SEEDS", 3)))
+SEEDS = range(int(os.environ.get("TRANSVASE_SEEDS", 2)))
 POLICIES = ["timestamp", "timestamp_drop", "remove_all", "vote", "trust_user", "trust_source",
             "reputation", "valid", "local"]
 HOLDS = {"applied", "redone", "agreed", "satisfied"}

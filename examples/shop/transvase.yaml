@@ -3,6 +3,8 @@ version: 1
 sources:
   shop: shop.db
 
+workload: queries.sql
+
 schemas:
   by_order:
     - table: orders

@@ -22,12 +22,15 @@ def require_mpi():
     support.tool("mpirun")
 
 
+def for_several_ranks(env):
+    require_mpi()
+    sanitizer = env.get("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", ""))
+    return {**env, "ASAN_OPTIONS": sanitizer + NO_LEAKS, "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+
+
 def run(transvase, ranks, *arguments, env=None, **options):
-    env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", ""), **(env or {})}
     if ranks > 1:
-        require_mpi()
-        env["ASAN_OPTIONS"] += NO_LEAKS
-        env["OMPI_MCA_odls_base_sigkill_timeout"] = "0"
+        env = for_several_ranks(env or {})
     return transvase(*arguments, "-n", ranks, "--json", env=env, **options)
 
 

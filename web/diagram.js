@@ -42,6 +42,8 @@ export class Diagram {
   #canvas;
   #sideways;
   #choose;
+  /** @type {HTMLElement} */
+  element;
 
   /** @param {string} label @param {boolean} sideways @param {(id: string) => unknown} choose */
   constructor(label, sideways, choose) {

@@ -1,6 +1,6 @@
 // The corrections view: matched rows side by side, a cell's history, and conflicts.
 import { ask } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, focus, h } from "../dom.js";
 import { count, datum, moment, text } from "../format.js";
 import {
   badge,
@@ -68,7 +68,11 @@ const operationItem = (operation, ...tools) =>
 
 /** @param {Cell} cell @param {Results["why"]} story @param {Act} act */
 function cellPanel(cell, { value, imported, operations }, act) {
-  const input = h("input", { value: value === null ? "" : text(value), "data-focus": "value" });
+  const written = value === null ? "" : text(value);
+  // An input would drop the value's line ends.
+  const input = /[\r\n]/.test(written)
+    ? h("textarea", { rows: 5, "data-focus": "value" }, written)
+    : h("input", { value: written, "data-focus": "value" });
   const save = () =>
     act("edit", { arguments: [...address(cell), input.value] }, `Corrected ${cellName(cell)}.`);
   return h(
@@ -290,7 +294,7 @@ export function correctionsView(app) {
       cellPanel(cell, result, act),
     );
   /** @param {Cell} cell */
-  const open = (cell) => tell((chosen = cell)).then(() => story.querySelector("input")?.focus());
+  const open = (cell) => tell((chosen = cell)).then(() => focus(story, "input, textarea"));
   /** @param {Results["diff"]} result */
   const matchTables = (result) =>
     Object.entries(result.matches).map(([name, match]) => [

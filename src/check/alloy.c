@@ -258,6 +258,37 @@ static void write_properties(TvAlloy *alloy)
     tv_alloy_write(alloy, NULL, "}\n\n");
 }
 
+static bool refers_to(const TvStar *fact, const TvStar *dimension)
+{
+    for (unsigned i = 0; i < fact->lead_count; i++)
+        if (fact->fields[i].dimension == dimension)
+            return true;
+    return false;
+}
+
+/* Whether the task reads this other star, or changes what the star's consistency rests on. */
+static bool concerns(const TvEtlTask *task, const TvStar *star)
+{
+    if (task->kind == TV_TASK_CAPTURE || task->kind == TV_TASK_SCREEN)
+        return false;
+    return refers_to(task->star, star) || refers_to(star, task->star);
+}
+
+/* Solving time grows steeply with the scope, so other stars get one row or none. They keep a key,
+ * since an ordering cannot be empty. */
+static void write_command(TvAlloy *alloy, const TvEtlTask *task, const char *command, bool is_run)
+{
+    const GPtrArray *stars = alloy->graph->etl->stars;
+    tv_alloy_write(alloy, task, command);
+    tv_alloy_write(alloy, NULL, " for 2 but 0 Int, ");
+    for (unsigned i = 0; i < stars->len; i++)
+        if (stars->pdata[i] != task->star)
+            tv_alloy_write(alloy, stars->pdata[i],
+                           concerns(task, stars->pdata[i]) ? "1 Key_@, 1 Row_@, "
+                                                           : "1 Key_@, 0 Row_@, ");
+    g_string_append_printf(alloy->out, "2..2 steps expect %d\n", is_run);
+}
+
 static void write_task(TvAlloy *alloy, const TvEtlTask *task)
 {
     static const char *const verbs[] = {
@@ -274,12 +305,12 @@ static void write_task(TvAlloy *alloy, const TvEtlTask *task)
                    "}\n"
                    "assert @_is_consistent { sound and do_@ implies after consistent }\n"
                    "assert @_is_complete { sound and do_@ implies after accounted }\n"
-                   "assert @_keeps_data { sound and do_@ implies keeps_data }\n"
-                   "run @_has_an_effect { sound and do_@ and not unchanged_$ } "
-                   "for 3 but 2..2 steps expect 1\n"
-                   "check @_is_consistent for 3 but 2..2 steps expect 0\n"
-                   "check @_is_complete for 3 but 2..2 steps expect 0\n"
-                   "check @_keeps_data for 3 but 2..2 steps expect 0\n\n");
+                   "assert @_keeps_data { sound and do_@ implies keeps_data }\n");
+    write_command(alloy, task, "run @_has_an_effect { sound and do_@ and not unchanged_$ }", true);
+    write_command(alloy, task, "check @_is_consistent", false);
+    write_command(alloy, task, "check @_is_complete", false);
+    write_command(alloy, task, "check @_keeps_data", false);
+    tv_alloy_write(alloy, NULL, "\n");
 }
 
 static void write_process(TvAlloy *alloy)
@@ -294,17 +325,17 @@ static void write_process(TvAlloy *alloy)
                    "assert every_load_starts_sound { starting and consistent implies sound }\n"
                    "assert no_load_stalls { Done != Task implies some t: Task | ready[t] }\n"
                    "assert every_load_ends_complete { sound and Done = Task implies complete }\n"
-                   "check empty_is_consistent for 3 but 1 steps expect 0\n"
-                   "check every_load_starts_sound for 3 but 1 steps expect 0\n"
-                   "check no_load_stalls for 3 but 1 steps expect 0\n"
-                   "check every_load_ends_complete for 3 but 1 steps expect 0\n\n"
+                   "check empty_is_consistent for 2 but 0 Int, 1 steps expect 0\n"
+                   "check every_load_starts_sound for 2 but 0 Int, 1 steps expect 0\n"
+                   "check no_load_stalls for 2 but 0 Int, 1 steps expect 0\n"
+                   "check every_load_ends_complete for 2 but 0 Int, 1 steps expect 0\n\n"
                    "-- One state more than there are tasks.\n"
                    "run whole_process {\n"
                    "  empty and starting and always step\n"
                    "  eventually {\n    Done = Task\n");
     write_each_star(alloy, NULL, "    some Snapshot_@.rows\n");
-    g_string_append_printf(alloy->out, "  }\n} for 2 but %u..%u steps expect 1\n", graph->count + 1,
-                           graph->count + 1);
+    g_string_append_printf(alloy->out, "  }\n} for 2 but 0 Int, %u..%u steps expect 1\n",
+                           graph->count + 1, graph->count + 1);
 }
 
 static const char preface[] =
@@ -313,7 +344,8 @@ static const char preface[] =
     "-- It models the design, not the program; `transvase warehouse check` runs the program.\n"
     "-- Rules and cleaning are uninterpreted, time is left out, and any feed's value may win.\n"
     "-- The checks are an induction: a load of any sources into any consistent warehouse starts\n"
-    "-- sound, every task keeps it so, in whatever order, and it ends complete.\n\n";
+    "-- sound, every task keeps it so, in whatever order, and it ends complete.\n"
+    "-- Turn the Analyzer's option \"Infer partial instance\" off: it takes most of the time.\n\n";
 
 char *tv_export_alloy(const TvEtl *etl)
 {

@@ -135,7 +135,7 @@ static bool change_from(Place place, unsigned cells)
     for (; place.input < changes->model->inputs->len; place.input++, place.row = 0) {
         if (changes->part->modes[place.input] != TV_INPUT_VARIED)
             continue;
-        for (; place.row < changes->model->scope.keys; place.row++)
+        for (; place.row < (changes->part->is_narrow ? 1 : changes->model->scope.keys); place.row++)
             if (!change_row(place, cells))
                 return false;
     }

@@ -233,6 +233,14 @@ static GArray *fill_ordinary(Choice *choice, unsigned column, TvSamples *values)
     return meanings;
 }
 
+static bool minds_spelling(const GArray *hints)
+{
+    for (unsigned i = 0; i < hints->len; i++)
+        if (g_array_index(hints, TvHint, i).use == TV_HINT_SPELLING)
+            return true;
+    return false;
+}
+
 static GArray *list_unusual(Choice *choice, unsigned column)
 {
     const Column *use = &choice->columns[column];
@@ -242,7 +250,8 @@ static GArray *list_unusual(Choice *choice, unsigned column)
     if (!table->columns[column].not_null &&
         !(table->key_enforced && tv_columns_contain(table->key, column)))
         tv_samples_add(&unusual, tv_null());
-    if (use->is_computed && choice->row[column].kind == TV_TEXT && !domain->is_clock)
+    if ((use->is_computed || minds_spelling(domain->hints)) &&
+        choice->row[column].kind == TV_TEXT && !domain->is_clock)
         tv_samples_add_variants(&unusual, choice->row[column], domain->hints);
     tv_samples_add_hinted(&unusual, domain->hints, 1);
     if (use->is_fact_date && unusual.kind != TV_INTEGER)

@@ -8,6 +8,7 @@ sources += files(
   'domains.c',
   'graph.c',
   'hash_set.c',
+  'hints.c',
   'judge.c',
   'judge_dimension.c',
   'judge_fact.c',

@@ -15,6 +15,7 @@ typedef struct {
     /* Cells that are given another value than a plain row's, or than they had; and one more for
      * each change that is left unused. */
     unsigned cells;
+    bool widens; /* an assertion gets more cells than that, wherever they are cheap */
 } TvScope;
 
 /* The values of one column. The first are ordinary: valid, and distinct once cleaned. Up to

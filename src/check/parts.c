@@ -20,6 +20,7 @@ static Cone start(const TvModel *model, char *name, int assertion)
     TvPart *part = g_new0(TvPart, 1);
     part->name = name;
     part->assertion = assertion;
+    part->given = zeroed(part, model->inputs->len * sizeof *part->given);
     part->modes = zeroed(part, model->inputs->len * sizeof *part->modes);
     part->limits = zeroed(part, model->inputs->len * sizeof *part->limits);
     for (unsigned i = 0; i < model->inputs->len; i++)
@@ -136,6 +137,18 @@ static TvInputMode mode_of(const Cone *cone, const TvFeed *feed)
     return cone->part->modes[cone->model->input_of[feed->number]];
 }
 
+/* Where a reference is part of a key, each plain row names another row of the dimension. */
+static unsigned rows_named(const TvModel *model, const TvFeed *feed, unsigned reference)
+{
+    const TvInput *input = model->inputs->pdata[model->input_of[feed->number]];
+    g_auto(TvColumns) columns = {0};
+    tv_feed_field_columns(feed, reference, &columns);
+    for (unsigned i = 0; i < columns.count; i++)
+        if (input->domains[columns.at[i]].by_row)
+            return model->scope.keys;
+    return 1;
+}
+
 static void give_dimensions(const Cone *cone, const TvFeed *feed)
 {
     for (unsigned i = 0; i < feed->star->lead_count; i++) {
@@ -144,8 +157,10 @@ static void give_dimensions(const Cone *cone, const TvFeed *feed)
             continue;
         const TvFeed *keys_of = feed->fields[i].keys_of;
         const TvFeed *named = keys_of != NULL ? keys_of : dimension->feeds->pdata[0];
-        TvInputMode *mode = &cone->part->modes[cone->model->input_of[named->number]];
-        *mode = MAX(*mode, TV_INPUT_GIVEN);
+        TvPart *part = cone->part;
+        unsigned input = cone->model->input_of[named->number];
+        part->modes[input] = MAX(part->modes[input], TV_INPUT_GIVEN);
+        part->given[input] = MAX(part->given[input], rows_named(cone->model, feed, i));
         cone->needed[dimension->number] = true;
     }
 }
@@ -209,6 +224,17 @@ TvPart *tv_part_new_whole(const TvModel *model)
     return new_whole(model, "every table", -1);
 }
 
+/* How a row fares says nothing of what a default makes of it. */
+static Breadth breadth_of(const TvStar *star, TvColumns fields)
+{
+    for (unsigned i = 0; i < fields.count; i++) {
+        const TvFormula *fallback = star->fields[fields.at[i]].fallback;
+        if (fallback != NULL && tv_formula_slots(fallback).count > 0)
+            return ALL;
+    }
+    return ESSENTIAL;
+}
+
 /* Each group of fields that meet in rules has a part. A dimension's identity and time are in all of
  * them with their ordinary values. */
 static void add_field_parts(GPtrArray *parts, const TvModel *model, const TvStar *star)
@@ -227,7 +253,7 @@ static void add_field_parts(GPtrArray *parts, const TvModel *model, const TvStar
         g_autofree char *names = tv_table_column_names(star->shape, group);
         Cone cone = start(model, g_strdup_printf("%s: %s", star->name, names), -1);
         cone.part->uses_symmetry = true;
-        vary_fields(&cone, star, group, ESSENTIAL);
+        vary_fields(&cone, star, group, breadth_of(star, group));
         vary_fields(&cone, star, frame, ORDINARY);
         if (seed == 0 || star->is_fact)
             vary_keys(&cone, star, ESSENTIAL);
@@ -324,18 +350,27 @@ static void vary_for(const Cone *cone, const TvStar *star, const TvAssertion *as
         vary_star(cone, star, ESSENTIAL);
 }
 
+static TvPart *new_cone(const TvModel *model, unsigned number, bool is_narrow)
+{
+    const TvAssertion *assertion = model->assertions->pdata[number];
+    Cone cone =
+        start(model, g_strconcat(assertion->name, is_narrow ? ", one row a table" : "", NULL),
+              (int)number);
+    cone.part->is_narrow = is_narrow;
+    /* Facts first, since they bring in the dimensions whose keys are read. */
+    for (unsigned i = model->etl->stars->len; i-- > 0;)
+        vary_for(&cone, model->etl->stars->pdata[i], assertion);
+    return finish(&cone);
+}
+
 void tv_parts_add_assertions(GPtrArray *parts, const TvModel *model, bool reduce)
 {
     for (unsigned number = 0; number < model->assertions->len; number++) {
         const TvAssertion *assertion = model->assertions->pdata[number];
-        if (!reduce) {
-            g_ptr_array_add(parts, new_whole(model, assertion->name, (int)number));
-            continue;
-        }
-        Cone cone = start(model, g_strdup(assertion->name), (int)number);
-        /* Facts first, since they bring in the dimensions whose keys are read. */
-        for (unsigned i = model->etl->stars->len; i-- > 0;)
-            vary_for(&cone, model->etl->stars->pdata[i], assertion);
-        g_ptr_array_add(parts, finish(&cone));
+        g_ptr_array_add(parts, reduce ? new_cone(model, number, false)
+                                      : new_whole(model, assertion->name, (int)number));
+        /* With so few rows it can afford the many cells that a join with conditions needs. */
+        if (reduce && model->scope.widens)
+            g_ptr_array_add(parts, new_cone(model, number, true));
     }
 }

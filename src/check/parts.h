@@ -6,7 +6,7 @@
 
 typedef enum {
     TV_INPUT_EMPTY,
-    TV_INPUT_GIVEN, /* one plain row from load 0 on, for facts to refer to */
+    TV_INPUT_GIVEN, /* plain rows from load 0 on, for facts to refer to */
     TV_INPUT_VARIED,
 } TvInputMode;
 
@@ -14,6 +14,8 @@ typedef struct {
     char *name;
     int assertion; /* its number, or -1 where the built-in properties are judged */
     bool uses_symmetry;
+    bool is_narrow;     /* it has one load, and one row in each table */
+    unsigned *given;    /* by input: the rows of one that is TV_INPUT_GIVEN */
     TvInputMode *modes; /* by input */
     uint8_t **limits;   /* by input and column: how many of its values are tried */
     TvColumns opening;  /* the tasks of load 0 */

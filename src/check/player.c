@@ -4,6 +4,8 @@
 
 /* Past this many, what is remembered of an assertion is forgotten. */
 enum { MOST_PASSED = 1 << 18 };
+/* On so few rows, a query that takes more steps is a recursion without end. */
+enum { MOST_MILLION_STEPS = 3 };
 
 void tv_firings_add(GArray *firings, TvFiring firing)
 {
@@ -52,6 +54,7 @@ TvPlayer *tv_player_new(const TvModel *model, TvContext *context, GError **error
             tv_error_prefix(error, "in \"%s\"", assertion->name);
             return NULL;
         }
+        tv_embedded_limit(player->queries[i], MOST_MILLION_STEPS);
     }
     return g_steal_pointer(&player);
 }

@@ -138,7 +138,7 @@ static void add_counts(json_t *result, const TvSearchOutcome *outcome, TvContext
         json_array_append_new(parts, json_pack("{so so so}", "name", tv_json_text(part->name),
                                                "histories", tv_json_count(counts.histories),
                                                "states", tv_json_count(counts.states)));
-        if (part->assertion >= 0 && counts.filled == 0 &&
+        if (part->assertion >= 0 && !part->is_narrow && counts.filled == 0 &&
             outcome->findings[TV_PROPERTY_COUNT + part->assertion].verdict == TV_VERDICT_HOLDS)
             tv_context_note(context, "the tables that \"%s\" reads were empty in every history",
                             part->name);

@@ -3,80 +3,8 @@
 #include "model/key.h"
 #include "model/value_text.h"
 #include "sql/formula.h"
-#include "sql/walk.h"
 
 enum { MOST_TEXT = 5000, LETTERS = 26 };
-
-/* One comparison, or one computed value. */
-typedef struct {
-    GPtrArray *columns;
-    GPtrArray *literals;
-    unsigned text_use;
-    bool measures;
-} Atom;
-
-static bool survey(const TvExpr *expr, void *data)
-{
-    Atom *atom = data;
-    if (expr->kind == TV_EXPR_COLUMN)
-        g_ptr_array_add(atom->columns, (void *)expr);
-    if (expr->kind == TV_EXPR_LITERAL && expr->value.kind != TV_NULL)
-        g_ptr_array_add(atom->literals, (void *)expr);
-    switch (expr->kind == TV_EXPR_CALL ? expr->function : TV_FN_OTHER) {
-    case TV_FN_LENGTH:
-    case TV_FN_OCTET_LENGTH:
-    case TV_FN_LEFT:
-    case TV_FN_RIGHT:
-    case TV_FN_SUBSTRING:
-        atom->measures = true;
-        break;
-    case TV_FN_LIKE:
-    case TV_FN_ILIKE:
-    case TV_FN_GLOB:
-        atom->text_use = TV_HINT_LIKE;
-        break;
-    case TV_FN_REGEXP:
-    case TV_FN_IREGEXP:
-    case TV_FN_REGEXP_REPLACE:
-    case TV_FN_REGEXP_SUBSTR:
-        atom->text_use = TV_HINT_REGEXP;
-        break;
-    case TV_FN_REPLACE:
-    case TV_FN_TRANSLATE:
-    case TV_FN_POSITION:
-    case TV_FN_STARTS_WITH:
-    case TV_FN_SPLIT_PART:
-    case TV_FN_SUBSTRING_INDEX:
-        atom->text_use = MAX(atom->text_use, TV_HINT_PIECE);
-        break;
-    default:
-        break;
-    }
-    return true;
-}
-
-void tv_expr_hints(const TvExpr *expr, TvHintVisitor visit, void *data)
-{
-    if (tv_expr_is_call(expr, TV_FN_AND) || tv_expr_is_call(expr, TV_FN_OR) ||
-        tv_expr_is_call(expr, TV_FN_NOT) || tv_expr_is_call(expr, TV_FN_CASE)) {
-        for (unsigned i = 0; i < expr->arg_count; i++)
-            tv_expr_hints(expr->args[i], visit, data);
-        return;
-    }
-    g_autoptr(GPtrArray) columns = g_ptr_array_new();
-    g_autoptr(GPtrArray) literals = g_ptr_array_new();
-    Atom atom = {columns, literals, TV_HINT_VALUE, false};
-    tv_expr_walk(expr, survey, &atom);
-    for (unsigned i = 0; i < literals->len; i++) {
-        TvHint hint = {TV_HINT_VALUE, ((const TvExpr *)literals->pdata[i])->value};
-        if (hint.literal.kind == TV_TEXT)
-            hint.use = atom.text_use;
-        else if (hint.literal.kind == TV_INTEGER && atom.measures)
-            hint.use = TV_HINT_LENGTH;
-        for (unsigned j = 0; j < columns->len; j++)
-            visit(columns->pdata[j], hint, data);
-    }
-}
 
 int tv_samples_add(TvSamples *samples, TvValue value)
 {
@@ -290,11 +218,16 @@ static void add_hinted(TvSamples *samples, const TvHint *hint, const GArray *hin
 {
     if (is_length(hint))
         add_length(samples, (size_t)hint->literal.integer, choice);
+    if (hint->use == TV_HINT_EXACT)
+        tv_samples_add(samples, hint->literal);
     if (hint->literal.kind != TV_TEXT || hint->use == TV_HINT_VALUE)
         return;
     g_autofree char *literal = g_strndup(hint->literal.bytes, hint->literal.length);
     if (hint->use == TV_HINT_LIKE) {
         add_like(samples, literal, hints, choice);
+    } else if (hint->use == TV_HINT_BOUND) {
+        add_text(samples, g_strdup_printf("%s%c", literal, letter(choice)));
+        add_text(samples, g_utf8_substring(literal, 0, MAX(g_utf8_strlen(literal, -1) - 1, 0)));
     } else if (hint->use == TV_HINT_PIECE) {
         add_text(samples, g_strdup_printf("%c%s%c", letter(choice), literal, letter(choice)));
         add_text(samples, g_strdup_printf("%s%c", literal, letter(choice)));

@@ -11,13 +11,17 @@ typedef struct {
         TV_HINT_PIECE, /* text that may stand inside the value */
         TV_HINT_LIKE,
         TV_HINT_REGEXP,
+        TV_HINT_EXACT,    /* a value without its neighbours */
+        TV_HINT_BOUND,    /* text that the value is ordered against */
+        TV_HINT_SPELLING, /* no literal: the value's case or spaces matter */
     } use;
     TvValue literal;
 } TvHint;
 
 typedef void (*TvHintVisitor)(const TvExpr *column, TvHint hint, void *data);
 
-/* Pairs each column in `expr` with each literal of the same comparison. Subqueries are left out. */
+/* Pairs each table's column in `expr` with each literal of the same comparison, and with the values
+ * that its functions treat specially. It follows what subqueries and derived tables show. */
 void tv_expr_hints(const TvExpr *expr, TvHintVisitor visit, void *data);
 
 /* Distinct values of one kind, with their bytes in `arena`. */

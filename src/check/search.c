@@ -8,6 +8,8 @@
 #include "check/hash_set.h"
 
 enum { STRIPES_A_THREAD = 4, LOADS_BETWEEN_LIMITS = 128 };
+/* A part's level is widened up to this many histories: a count, so that results are repeatable. */
+enum { CHEAP_HISTORIES = 50000 };
 
 typedef struct Node Node;
 struct Node {
@@ -49,7 +51,8 @@ typedef struct {
     GHashTable *cheapest; /* a hash to the Node that reached it with the fewest cells */
     TvHashSet *states;
     GArray *jobs;
-    bool *ended; /* by part */
+    bool *ended;     /* by part */
+    unsigned *cells; /* by part: those allowed at this level */
     unsigned level;
     int64_t deadline;
     _Atomic size_t memory;
@@ -78,6 +81,19 @@ static unsigned cells_allowed(TvScope scope, unsigned changes)
     return scope.cells + scope.changes - changes;
 }
 
+static bool widens(const Search *search, unsigned part)
+{
+    return search->model->scope.widens && part_at(search, part)->assertion >= 0;
+}
+
+static bool has_future(const Search *search, const Node *node)
+{
+    TvScope scope = search->model->scope;
+    return node->load < (part_at(search, node->part)->is_narrow ? 1 : scope.loads) &&
+           node->changes < scope.changes &&
+           (widens(search, node->part) || node->cells <= cells_allowed(scope, node->changes + 1));
+}
+
 static int compare_nodes(const Node *left, const Node *right)
 {
     if (left->cells != right->cells)
@@ -101,7 +117,6 @@ static Node *keep(Search *search, Worker *worker, Node node, bool with_state)
 
 static void play(Search *search, Worker *worker, Node node)
 {
-    TvScope scope = search->model->scope;
     TvPlayer *player = worker->player;
     TvPartCounts *counts = &worker->counts[node.part];
     TvViolation violation = {0};
@@ -120,8 +135,7 @@ static void play(Search *search, Worker *worker, Node node)
         if (*failed == NULL || compare_nodes(&node, *failed) < 0)
             *failed = keep(search, worker, node, false);
         g_free(violation.why);
-    } else if (node.load < scope.loads && node.changes < scope.changes &&
-               node.cells <= cells_allowed(scope, node.changes + 1)) {
+    } else if (has_future(search, &node)) {
         g_ptr_array_add(worker->grown, keep(search, worker, node, true));
     }
 }
@@ -152,8 +166,19 @@ static bool visit(void *data, unsigned cells_left)
                 .part = job->node->part,
                 .load = job->node->load + 1,
                 .changes = search->level,
-                .cells = cells_allowed(search->model->scope, search->level) - cells_left});
+                .cells = search->cells[job->node->part] - cells_left});
     return true;
+}
+
+/* Visits this level's successors of the node, with `cells` for their whole history. */
+static bool each_successor(const Search *search, const Node *node, TvChanges changes,
+                           unsigned cells)
+{
+    changes.model = search->model;
+    changes.part = part_at(search, node->part);
+    changes.load = node->load + 1;
+    memcpy(changes.sources, node->sources, search->model->sources_size);
+    return tv_changes_each(&changes, search->level - node->changes, cells - node->cells);
 }
 
 static bool expand(void *data, size_t task, unsigned number, GError **error)
@@ -162,23 +187,54 @@ static bool expand(void *data, size_t task, unsigned number, GError **error)
     Worker *worker = &search->workers[number];
     Expansion expansion = {search, worker, &g_array_index(search->jobs, Job, task), 0};
     const Node *node = expansion.job->node;
-    memcpy(worker->sources, node->sources, search->model->sources_size);
-    TvChanges changes = {search->model,  part_at(search, node->part),
-                         node->load + 1, worker->sources,
-                         visit,          &expansion};
-    tv_changes_each(&changes, search->level - node->changes,
-                    cells_allowed(search->model->scope, search->level) - node->cells);
+    each_successor(search, node,
+                   (TvChanges){.sources = worker->sources, .visit = visit, .data = &expansion},
+                   search->cells[node->part]);
     tv_progress_add(search->context, expansion.visits / expansion.job->stripes);
     return tv_context_check(search->context, error);
 }
 
+static bool count_history(void *data, unsigned cells_left G_GNUC_UNUSED)
+{
+    return ++*(unsigned *)data <= CHEAP_HISTORIES;
+}
+
+/* Stops once they are no longer cheap. */
+static unsigned count_histories(const Search *search, unsigned part, unsigned cells)
+{
+    unsigned count = 0;
+    TvChanges changes = {
+        .sources = search->workers->sources, .visit = count_history, .data = &count};
+    for (unsigned i = 0; i < search->nodes->len; i++) {
+        const Node *node = search->nodes->pdata[i];
+        if (node->part == part && node->cells <= cells &&
+            !each_successor(search, node, changes, cells))
+            break;
+    }
+    return count;
+}
+
+static unsigned choose_cells(const Search *search, unsigned part)
+{
+    unsigned cells = cells_allowed(search->model->scope, search->level);
+    if (search->ended[part] || !widens(search, part))
+        return cells;
+    for (unsigned count = count_histories(search, part, cells);; cells++) {
+        unsigned more = count_histories(search, part, cells + 1);
+        if (more == count || more > CHEAP_HISTORIES)
+            return cells;
+        count = more;
+    }
+}
+
 static void list_jobs(Search *search)
 {
+    for (unsigned part = 0; part < search->outcome->parts->len; part++)
+        search->cells[part] = choose_cells(search, part);
     g_array_set_size(search->jobs, 0);
     for (unsigned i = 0; i < search->nodes->len; i++) {
         const Node *node = search->nodes->pdata[i];
-        if (search->ended[node->part] ||
-            node->cells > cells_allowed(search->model->scope, search->level))
+        if (search->ended[node->part] || node->cells > search->cells[node->part])
             continue;
         unsigned stripes = node->load == 0 ? search->context->threads * STRIPES_A_THREAD : 1;
         for (unsigned stripe = 0; stripe < stripes; stripe++)
@@ -233,9 +289,11 @@ static const Node *take_failure(Search *search, unsigned property)
 /* A broken built-in property leaves the others in doubt, since a load is judged up to its first. */
 static void end_parts(Search *search, const Node *failure, unsigned property)
 {
+    int assertion = MAX((int)property - TV_PROPERTY_COUNT, -1);
     for (unsigned i = 0; i < search->outcome->parts->len; i++)
-        search->ended[i] |= i == failure->part ||
-                            (property < TV_PROPERTY_COUNT && part_at(search, i)->assertion < 0);
+        search->ended[i] |=
+            part_at(search, i)->assertion == assertion ||
+            part_at(search, i)->assertion == part_at(search, failure->part)->assertion;
 }
 
 static bool is_pursued(const Search *search, unsigned property)
@@ -275,8 +333,9 @@ static void play_openings(Search *search)
         memset(sources, 0, model->sources_size);
         for (unsigned i = 0; i < model->inputs->len; i++) {
             const TvInput *input = model->inputs->pdata[i];
-            if (part_at(search, part)->modes[i] == TV_INPUT_GIVEN)
-                tv_input_plain_row(input, 0, 0, sources + input->start);
+            const TvPart *cone = part_at(search, part);
+            for (unsigned row = 0; cone->modes[i] == TV_INPUT_GIVEN && row < cone->given[i]; row++)
+                tv_input_plain_row(input, row, 0, sources + tv_input_row(input, row));
         }
         play(search, search->workers, (Node){.sources = sources, .rank = part, .part = part});
     }
@@ -356,18 +415,14 @@ TvSearchOutcome *tv_search_histories(const TvModel *model, TvSearchOptions optio
     g_autoptr(TvHashSet) states = tv_hash_set_new();
     g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Job));
     g_autofree bool *ended = g_new0(bool, outcome->parts->len);
-    Search search = {model,
-                     context,
-                     options,
-                     outcome,
-                     workers,
-                     nodes,
-                     cheapest,
-                     states,
-                     jobs,
-                     ended,
-                     .deadline =
-                         g_get_monotonic_time() + (int64_t)(options.seconds * G_USEC_PER_SEC)};
+    g_autofree unsigned *cells = g_new(unsigned, outcome->parts->len);
+    Search search = {
+        model,    context,
+        options,  outcome,
+        workers,  nodes,
+        cheapest, states,
+        jobs,     ended,
+        cells,    .deadline = g_get_monotonic_time() + (int64_t)(options.seconds * G_USEC_PER_SEC)};
     bool explored = hire_workers(&search, error) && explore(&search, error);
     for (unsigned i = 0; i < context->threads && workers[i].player != NULL; i++)
         dismiss_worker(&workers[i], outcome);

@@ -167,12 +167,14 @@ void tv_history_trim(TvHistory *history, TvPlayer *player, unsigned property)
         const TvInput *input = model->inputs->pdata[i];
         if (history->part->modes[i] != TV_INPUT_GIVEN)
             continue;
-        g_autofree uint8_t *sources = g_memdup2(history->sources, size);
-        for (size_t at = input->start; at < size; at += model->sources_size)
-            memset(sources + at, 0, tv_input_row_size(input));
-        TvHistory shorter = {history->part, history->last_load, sources};
-        if (replay((Teller){&shorter, player}) == (int)property)
-            memcpy(history->sources, sources, size);
+        for (unsigned row = 0; row < history->part->given[i]; row++) {
+            g_autofree uint8_t *sources = g_memdup2(history->sources, size);
+            for (size_t at = tv_input_row(input, row); at < size; at += model->sources_size)
+                memset(sources + at, 0, tv_input_row_size(input));
+            TvHistory shorter = {history->part, history->last_load, sources};
+            if (replay((Teller){&shorter, player}) == (int)property)
+                memcpy(history->sources, sources, size);
+        }
     }
 }
 

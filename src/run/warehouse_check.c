@@ -20,6 +20,7 @@ static bool read_options(const TvCall *call, TvScope *scope, TvSearchOptions *op
                          GError **error)
 {
     *scope = (TvScope){.keys = 2, .values = 2, .loads = 2, .changes = 4, .cells = 2};
+    scope->widens = tv_call_option(call, "cells") == NULL;
     *options = (TvSearchOptions){.built_in = tv_call_option(call, "find") == NULL,
                                  .reduce = !tv_call_flag(call, "unreduced"),
                                  .seconds = 60};
@@ -101,7 +102,7 @@ static const TvOption options[] = {
     {"values", "N", "ordinary values in each column; default: 2"},
     {"loads", "N", "loads in a history; default: 2"},
     {"changes", "N", "rows inserted, updated or deleted; default: 4"},
-    {"cells", "N", "cells altered, plus one for each unused change; default: 2"},
+    {"cells", "N", "cells altered, plus one for each unused change; default: 2 or more"},
     {"find", "SQL", "look only for a history in which this query has rows"},
     {"save", "FOLDER", "write each counterexample as files to load"},
     {"seconds", "N", "stop as incomplete after this long; default: 60"},

@@ -226,7 +226,25 @@ static void rows_free(TvStream *stream)
     TvEmbedded *embedded = ((Rows *)stream)->embedded;
     sqlite3_reset(embedded->statement);
     g_clear_error(&embedded->error);
+    embedded->millions = 0;
     g_free(stream);
+}
+
+static int is_past_limit(void *data)
+{
+    TvEmbedded *embedded = data;
+    if (!sqlite3_stmt_busy(embedded->statement) || ++embedded->millions <= embedded->most_millions)
+        return !tv_context_check(embedded->context, NULL);
+    if (embedded->error == NULL)
+        tv_fail(&embedded->error, TV_ERROR_INPUT, "it has not ended after %u million steps",
+                embedded->most_millions);
+    return true;
+}
+
+void tv_embedded_limit(TvEmbedded *embedded, unsigned millions)
+{
+    embedded->most_millions = millions;
+    sqlite3_progress_handler(embedded->handle, 1000000, is_past_limit, embedded);
 }
 
 TvStream *tv_embedded_run(TvEmbedded *embedded)

@@ -22,6 +22,9 @@ bool tv_embedded_insert(TvEmbedded *embedded, const TvTable *table, const TvBatc
 /* Empties every table, for other rows. */
 bool tv_embedded_empty(TvEmbedded *embedded, GError **error);
 
+/* From now on a run fails once it has taken this many million of SQLite's steps. */
+void tv_embedded_limit(TvEmbedded *embedded, unsigned millions);
+
 /* The rows, as the plan's outputs. The statement is prepared only once, so this is cheap to call
  * again. Free the stream before any other call. */
 TvStream *tv_embedded_run(TvEmbedded *embedded);

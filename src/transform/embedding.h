@@ -50,7 +50,9 @@ struct TvEmbedded {
     GPtrArray *sites;  /* TvCallSite * */
     TvSqliteDecoder arguments;
     TvSqliteDecoder results;
-    GError *error; /* of a function that failed */
+    GError *error;          /* of a function that failed */
+    unsigned most_millions; /* of steps in a run, if that is limited */
+    unsigned millions;
 };
 
 /* The plan as SQLite's SQL. Fills `tables` and `sites`. */

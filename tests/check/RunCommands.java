@@ -19,12 +19,15 @@ public class RunCommands {
         };
         System.out.println("version " + Version.version());
         CompModule model = CompUtil.parseEverything_fromFile(reporter, null, arguments[0]);
+        A4Options options = new A4Options();
+        // On these models the inference takes far longer than the solving.
+        options.inferPartialInstance = false;
         for (Command command : model.getAllCommands()) {
             if (arguments.length > 1 && !command.label.matches(arguments[1]))
                 continue;
             long start = System.nanoTime();
             boolean found = TranslateAlloyToKodkod
-                .execute_command(reporter, model.getAllReachableSigs(), command, new A4Options())
+                .execute_command(reporter, model.getAllReachableSigs(), command, options)
                 .satisfiable();
             System.out.printf("%s %s %d %d %.1f%n", command.check ? "check" : "run", command.label,
                               command.expects, found ? 1 : 0, (System.nanoTime() - start) / 1e9);

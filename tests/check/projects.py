@@ -39,6 +39,23 @@ def library(transvase):
     transvase.project(sources={"a": "a.db"}, warehouse=LIBRARY)
 
 
+def order_lines(transvase):
+    """A fact with two dimensions, one of which is part of its key."""
+    transvase.sqlite("""
+        CREATE TABLE p (id INTEGER PRIMARY KEY, name TEXT, colour TEXT, size INTEGER);
+        CREATE TABLE c (id INTEGER PRIMARY KEY, city TEXT, tier TEXT);
+        CREATE TABLE s (o INTEGER, p INTEGER, c INTEGER, day DATE, q INTEGER, price DECIMAL(6,2),
+                        note TEXT, PRIMARY KEY (o, p));""")
+    transvase.project(sources={"shop": "shop.db"}, warehouse={
+        "dimensions": {
+            "p": {"identity": "id", "attributes": {"name": 1, "colour": 1, "size": 1},
+                  "from": [{"table": "p"}]},
+            "c": {"identity": "id", "attributes": {"city": 1, "tier": 1},
+                  "from": [{"table": "c"}]}},
+        "facts": {"s": {"references": {"p": "p", "c": "c", "day": "date"}, "keep": ["o", "note"],
+                        "measures": ["q", "price"], "from": [{"table": "s"}]}}})
+
+
 def example(transvase, name, **scripts):
     folder = support.ROOT / "examples" / name
     transvase.write("transvase.yaml", (folder / "transvase.yaml").read_text())

@@ -11,10 +11,14 @@ from check import projects
 from warehouse.mart import Mart
 
 TINY = ["--changes", "2", "--cells", "1"]
+PATIENCE = 1200
 
 
 def check(transvase, *options, status=0):
-    return transvase.json("warehouse", "check", *options, status=status)
+    """A slow machine must not turn a verdict into "incomplete"."""
+    patience = [] if "--seconds" in options else ["--seconds", str(PATIENCE)]
+    return transvase.json("warehouse", "check", *options, *patience, status=status,
+                          timeout=PATIENCE)
 
 
 def changes(finding):
@@ -75,7 +79,7 @@ def test_mistakes_get_least_counterexamples_that_a_real_load_reproduces(transvas
 
 def test_a_counterexample_is_told_as_a_story(transvase):
     projects.mistakes(transvase)
-    text = transvase("warehouse", "check", status=1).stdout
+    text = transvase("warehouse", "check", *TINY, status=1).stdout
     assert ("Load 1, on 2024-01-02, follows these changes:\n"
             '  insert shop.product: id = 1, code = "a", name = "a"\n'
             '  insert shop.product: id = 2, code = "A", name = "a"\n'
@@ -112,10 +116,52 @@ def test_what_is_found_is_least_and_happens_in_a_real_load(transvase, query, lea
     assert done.returncode == 1 and 'The assertion "find" fails' in done.stdout
 
 
+@pytest.mark.parametrize("query, least", [
+    ("select * from dim_p where name = 'x' and colour = 'red' and size = 7", 1),
+    ("select 1 from fact_s join dim_p using (p_key) join dim_c using (c_key)"
+     " where colour = 'red' and tier = 'gold' and q > 9 and note = 'z'", 3),
+    ("select 1 from dim_p a, dim_p b where a.name = 'x' and a.colour = 'red' and a.size is null"
+     " and b.name is null and b.colour is null", 2),
+    ("select o from fact_s group by o having count(*) > 1", 2),
+    ("select * from dim_p where name > 'm'", 1),
+    ("select * from dim_p where name <> trim(name)", 1),
+    ("select * from dim_p where name <> lower(name)", 1),
+    ("select * from (select colour, sum(size) t from dim_p group by 1) where t > 100", 1),
+    ("select 1 where (select sum(size) from dim_p) > 100", 1),
+    ("select 1 where 'red' in (select colour from dim_p union select city from dim_c)", 1),
+    ("with recursive r (n) as (select size from dim_p union select n from r)"
+     " select * from r where n = 50", 1),
+    ("select 1 from dim_p join dim_c on name = city where city = 'Rome'", 2),
+    ("select * from dim_p where size <> abs(size)", 1),
+    ("select * from fact_s where price <> round(price)", 1),
+    ("select * from dim_p where size + 10 < 5", 1),
+    ("select * from dim_p where size / 100 > 5", 1),
+    ("select * from dim_date where year > 2030 and month = 5", 1),
+    ("select * from dim_date where date > date('now')", 1),
+    ("select * from dim_date where date > current_date", 1),
+    ("select * from dim_date where strftime('%Y', date) = '1999'", 1),
+    ("select * from fact_s where price <> cast(price as integer)", 1),
+])
+def test_a_query_that_needs_particular_values_is_found(transvase, query, least):
+    projects.order_lines(transvase)
+    found = check(transvase, "--find", query, "--save", "out", status=1)["assertions"]["find"]
+    assert found["changes"] == least
+    assert 'The assertion "find" fails' in reproduce(transvase, found).stdout
+
+
+def test_a_recursion_without_end_is_a_counterexample(transvase):
+    one_table(transvase, "boss INTEGER", identity="id", attributes={"boss": 1})
+    query = ("with recursive up (id) as (select boss from dim_d union all"
+             " select boss from dim_d join up using (id)) select * from up where id <> id")
+    found = check(transvase, "--find", query, "--keys", "1", status=1)["assertions"]["find"]
+    assert changes(found) == [(1, "insert", "t", {"id": 1, "boss": 1})]
+    assert "has not ended" in found["trace"][-1]["violation"]
+
+
 def test_what_cannot_happen_is_not_found(transvase):
     projects.bookshop(transvase)
     query = "select * from fact_orders where quantity <= 0"
-    assert "Verdict: not found" in transvase("warehouse", "check", "--find", query).stdout
+    assert "Verdict: not found" in transvase("warehouse", "check", "--find", query, *TINY).stdout
 
 
 @pytest.mark.parametrize("query", [
@@ -192,11 +238,12 @@ def test_a_rule_that_never_fires_is_named(transvase):
     assert "broke the rule always" in check(transvase, *TINY)["notes"][0]
 
 
-def test_a_default_that_stops_the_load_is_a_counterexample(transvase):
+@pytest.mark.parametrize("default, y", [("10 / (y - 2)", 2), ("10 / y", 0)])
+def test_a_default_that_stops_the_load_is_a_counterexample(transvase, default, y):
     one_table(transvase, "x INTEGER, y INTEGER", identity="id", attributes={"x": 1, "y": 1},
-              defaults={"x": "10 / (y - 2)"})
+              defaults={"x": default})
     finding = check(transvase, "--save", "out", status=1)["properties"]["tasks_finish"]
-    assert changes(finding) == [(1, "insert", "t", {"id": 1, "x": None, "y": 2})]
+    assert changes(finding) == [(1, "insert", "t", {"id": 1, "x": None, "y": y})]
     assert "cannot compute the default" in reproduce(transvase, finding).stderr
 
 

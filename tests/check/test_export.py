@@ -1,4 +1,4 @@
-"""`warehouse export`. The Alloy Analyzer runs where ALLOY_JAR names its jar, and takes minutes."""
+"""`warehouse export`. The Alloy Analyzer runs where ALLOY_JAR names its jar, and takes a few minutes."""
 
 import os
 import re

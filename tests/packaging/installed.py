@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import subprocess
+import urllib.request
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -83,6 +84,17 @@ def test_it_loads_a_connector(prefix, shop):
     run(prefix / "bin/transvase", "migrate", "odbc:Driver=SQLite3;Database=shop.db", "out",
         "--verify", cwd=shop)
     assert list(shop.glob("out/*.jsonl"))
+
+
+def test_it_serves_the_page(prefix, shop):
+    with subprocess.Popen([prefix / "bin/transvase", "ui"], cwd=shop,
+                          env=PLAIN, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = re.search(r"http://\S+", server.stdout.readline())[0]
+            browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            assert browser.open(address).read() == (support.ROOT / "web/index.html").read_bytes()
+        finally:
+            server.terminate()
 
 
 def test_the_example_of_the_library_builds_and_runs(prefix, made, shop):

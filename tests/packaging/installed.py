@@ -15,7 +15,8 @@ import pytest
 import support
 
 # Nothing that this machine's user has added, such as a compiler's cache or another Python.
-PLAIN = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL": "C.UTF-8", "HOME": "/nonexistent"}
+PLAIN = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL": "C.UTF-8", "HOME": "/nonexistent",
+         "CCACHE_DISABLE": "1"}
 
 
 def run(*command, cwd=None, **variables):

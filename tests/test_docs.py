@@ -1,9 +1,10 @@
 """The commands and the links in the README and the manual.
 
 A page's `sh` and `console` blocks run in order. They start in a copy of the example that the page
-last linked to, or else beside a `shop.db` made from examples/shop. A command must exit with 0 unless
-its comment says "exits with N", and print the lines that a `console` block shows beneath it.
-A block that cannot run says "# Not run by the tests: why", and only its options are checked.
+last linked to, or else beside a `shop.db` made from examples/shop. A command must exit with 0
+unless its comment says "exits with N", and print the lines that a `console` block shows beneath
+it. A block that cannot run says "# Not run by the tests: why", and only its options are checked.
+Blocks that never call `transvase` belong to tests/packaging and test_demo.py.
 """
 
 import functools

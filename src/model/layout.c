@@ -121,13 +121,18 @@ static bool bind_tree(const Binder *binder, TvNode *parent, const TvTree *tree, 
     return parent == NULL || tv_node_bind_order(node, error);
 }
 
-static TvCollection *add_flat(TvLayout *layout, TvTable *table, const char *suffix)
+/* For the whole of `table`, or with `home` for its unattached rows. */
+static TvCollection *add_flat(TvLayout *layout, TvTable *table, const TvNode *home)
 {
     TvCollection *collection = add_collection(layout);
     TvNode *root = tv_node_add(collection, NULL, table);
     g_autofree char *name = collection_name(layout, table);
-    root->name = g_strconcat(name, suffix, NULL);
-    tv_node_bind_columns(root, layout->format, NULL, NULL);
+    root->name = g_strconcat(name, home != NULL ? "_unattached" : "", NULL);
+    collection->completes = home;
+    if (home != NULL)
+        tv_node_bind_unattached(root, home, layout->format);
+    else
+        tv_node_bind_columns(root, layout->format, NULL, NULL);
     return collection;
 }
 
@@ -243,7 +248,7 @@ static void add_rest(TvLayout *layout, const TvLayoutOptions *options)
             reasons[i] = "by \"rest: drop\"";
         if (reasons[i] != NULL)
             continue;
-        TvNode *root = add_flat(layout, table, "")->root;
+        TvNode *root = add_flat(layout, table, NULL)->root;
         root->is_home = true;
         g_hash_table_insert(layout->homes, table, root);
     }
@@ -297,8 +302,7 @@ static void complete_homes(TvLayout *layout)
                 note_left_behind(layout, node);
             if (!node->is_home || node->parent == NULL || layout->drop_unattached)
                 continue;
-            node->unattached = add_flat(layout, node->table, "_unattached");
-            node->unattached->completes = node;
+            node->unattached = add_flat(layout, node->table, node);
         }
     }
 }

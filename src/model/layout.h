@@ -110,8 +110,8 @@ typedef struct TvCollection {
     GArray *indexes;  /* TvIndex */
     /* The source does not promise that the key is unique and not NULL as it is encoded. */
     bool check_key;
-    /* For `<table>_unattached`, the home that it completes; its own tree is one flat node with
-     * every column. It exists in the target only if it has documents. */
+    /* For `<table>_unattached`, the home that it completes; its own tree is one flat node, with
+     * every column unless the home hides some. It exists in the target only if it has documents. */
     const TvNode *completes;
 } TvCollection;
 

@@ -13,6 +13,9 @@ int tv_node_find_column(const TvNode *node, const char *name, GError **error);
 
 /* Gives a node its rows, shape, fields and key. The fields have the names that were asked for. */
 bool tv_node_bind_columns(TvNode *node, TvFormat format, TvDerive derive, GError **error);
+/* The same for the flat node of a home's unattached rows, which shows nothing that the home hides
+ * but its key and its links. It may borrow the home's `rows`. */
+void tv_node_bind_unattached(TvNode *node, const TvNode *home, TvFormat format);
 /* Adds the node of `tree` under `parent` (NULL for a root), behind a junction if it has `through`.
  */
 TvNode *tv_node_link(TvCollection *collection, TvNode *parent, const TvTree *tree,

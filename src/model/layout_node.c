@@ -28,7 +28,7 @@ static void free_fields(TvField *fields, unsigned count)
 
 void tv_node_free(TvNode *node)
 {
-    if (node->rows != node->table)
+    if (node->tree != NULL && node->rows != node->table)
         tv_table_free(node->rows);
     g_free(node->name);
     g_ptr_array_unref(node->children);
@@ -250,4 +250,43 @@ bool tv_node_bind_columns(TvNode *node, TvFormat format, TvDerive derive, GError
         node->where_slot =
             (int)tv_node_read(node, node->table->column_count + tree->fields->len, NULL);
     return true;
+}
+
+/* Without these, nothing would tell which row a stray is, or which rows it belongs with. */
+static bool places_a_row(const TvNode *home, unsigned column)
+{
+    bool places = tv_columns_contain(home->table->key, column) ||
+                  tv_columns_contain(home->own_side.columns, column);
+    for (unsigned i = 0; i < home->children->len && !places; i++) {
+        const TvNode *child = home->children->pdata[i];
+        places = tv_columns_contain(child->parent_side.columns, column);
+    }
+    return places;
+}
+
+static bool hides_a_column(const TvNode *home)
+{
+    for (unsigned i = 0; home->shape == TV_SHAPE_DOCUMENT && i < home->table->column_count; i++)
+        if (tv_node_field_of(home, i) == NULL && !places_a_row(home, i))
+            return true;
+    return false;
+}
+
+void tv_node_bind_unattached(TvNode *node, const TvNode *home, TvFormat format)
+{
+    if (!hides_a_column(home)) {
+        tv_node_bind_columns(node, format, NULL, NULL);
+        return;
+    }
+    const TvTable *table = node->table;
+    node->rows = home->rows;
+    node->fields = g_new(TvField, home->field_count + table->column_count);
+    for (unsigned i = 0; i < home->field_count; i++)
+        node->fields[node->field_count++] =
+            make_field(node, home->fields[i].column, home->fields[i].name);
+    for (unsigned i = 0; i < table->column_count; i++)
+        if (tv_node_field_of(home, i) == NULL && places_a_row(home, i))
+            node->fields[node->field_count++] = make_field(node, i, table->columns[i].name);
+    if (has_usable_key(table))
+        bind_key(node);
 }

@@ -69,9 +69,30 @@ def element(node, row):
     spec, values = node.spec, computed(node, row)
     if "value" in spec:
         return values[spec["value"]]
-    document = {spec.get("rename", {}).get(name, name): value for name, value in values.items()
-                if name not in spec.get("exclude", [])}
-    return {**document, **{child.spec["as"]: embedded(child, row) for child in node.children}}
+    return {**own_fields(node, row),
+            **{child.spec["as"]: embedded(child, row) for child in node.children}}
+
+
+def own_fields(node, row):
+    return {node.spec.get("rename", {}).get(name, name): value
+            for name, value in computed(node, row).items()
+            if name not in node.spec.get("exclude", [])}
+
+
+def unattached(home, row):
+    """`home` is None for a junction, and for a table that no tree holds."""
+    if home is None or "value" in home.spec:
+        return row
+    placing = set(home.table.key)
+    if home.points and not home.onwards:
+        placing.update(home.link.columns)
+    for child in home.children:
+        if not child.points:
+            placing.update(child.link.columns)
+    hidden = {*home.spec.get("exclude", []), *home.spec.get("fields", {})} & set(row)
+    if hidden <= placing:
+        return row
+    return {**own_fields(home, row), **{name: row[name] for name in hidden & placing}}
 
 
 def with_id(table, row, document):
@@ -87,12 +108,12 @@ def columns_missing(node):
 
 
 def places(node, depth, under_where, placed, filtered):
-    """For each place in the tree: its table, its rank as a home, and the rows that it accounts for.
-    `placed` and `filtered` are the rows that reach this node, before its own `where`."""
+    """For each place in the tree: its table, its rank as a home, the rows that it accounts for and
+    its node. `placed` and `filtered` are the rows that reach this node, before its own `where`."""
     here = under_where or "where" in node.spec
     placed = [row for row in placed if is_kept(node, row)]
     filtered = filtered + [row for row in node.table.rows if not is_kept(node, row)]
-    yield node.table, (depth, here, columns_missing(node)), set(map(id, placed + filtered))
+    yield node.table, (depth, here, columns_missing(node)), set(map(id, placed + filtered)), node
 
     for child in node.children:
         reached = [pair for row in distinct(placed) for pair in matches(child, row)]
@@ -101,7 +122,7 @@ def places(node, depth, under_where, placed, filtered):
             junctions = [junction for junction, row in reached if is_kept(child, row)]
             junctions += [near for row in filtered for near in joined(child.link, True, row)]
             table = child.link.table
-            yield table, (depth + 1, here, len(table.columns)), set(map(id, junctions))
+            yield table, (depth + 1, here, len(table.columns)), set(map(id, junctions)), None
         yield from places(child, depth + 1, here, [row for _, row in reached],
                           [row for _, row in hidden])
 
@@ -118,8 +139,9 @@ def nest(tables, roots):
     everywhere = [place for root in roots for place in places(root, 0, False, root.table.rows, [])]
     for table in tables:
         own = [place for place in everywhere if place[0] is table]
-        accounted = min(own, key=lambda place: place[1])[2] if own else set()
-        rest = [with_id(table, row, row) for row in table.rows if id(row) not in accounted]
+        accounted, home = min(own, key=lambda place: place[1])[2:] if own else (set(), None)
+        rest = [with_id(table, row, unattached(home, row))
+                for row in table.rows if id(row) not in accounted]
         if rest or not own:
             collections[table.name + ("_unattached" if own else "")] = rest
     index.cache_clear()

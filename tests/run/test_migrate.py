@@ -60,6 +60,24 @@ def test_the_example_shop(transvase, tmp_path):
     transvase("verify", "--to", "out/")
 
 
+@pytest.mark.parametrize("form", ["jsonl", "bson", "columns"])
+def test_an_unattached_row_hides_what_its_home_hides(transvase, tmp_path, form):
+    transvase.sqlite("""
+        CREATE TABLE teams(id INTEGER PRIMARY KEY);
+        CREATE TABLE users(id INTEGER PRIMARY KEY, team INT REFERENCES teams, password, card TEXT);
+        INSERT INTO teams VALUES (1);
+        INSERT INTO users VALUES (1, 1, 'secret', 'secret 11'), (2, 9, 'secret', 'secret 22')""")
+    transvase.project(sources={"shop": "shop.db"}, schemas={"s": [{"table": "teams", "embed": [
+        {"table": "users", "exclude": ["password", "team"], "fields": {"card": "right(card, 2)"}}
+    ]}]})
+    transvase("migrate", "--to", "out", "--format", form)
+    transvase("verify", "shop.db", "out")
+    assert not any(b"secret" in path.read_bytes() for path in (tmp_path / "out").iterdir())
+    if form != "columns":
+        assert transvase.documents(f"out/users_unattached.{form}") == [
+            {"_id": 2, "id": 2, "card": "22", "team": 9}]
+
+
 def test_a_dry_run_prints_the_plan_and_writes_nothing(transvase, tmp_path):
     transvase.sqlite(SHOP)
     steps = transvase.json("migrate", "shop.db", "out", "--dry-run")["plan"]["orders"]

@@ -25,3 +25,11 @@ def test_sqlite_goes_to_every_kind_of_folder(transvase, form):
 
 def test_the_missing_page_is_named(transvase):
     assert "-Dpage=enabled" in transvase.error("ui")
+
+
+def test_one_rank_needs_no_mpi(transvase):
+    transvase.sqlite("CREATE TABLE t (n INT); INSERT INTO t VALUES (1), (2)")
+    transvase.project(sources={"shop": "shop.db"})
+    assert "-Dmpi=enabled" in transvase.error("cluster", "distribute", "-n", 2)
+    transvase("cluster", "distribute", "-n", 1)
+    assert transvase.json("cluster", "query", "-n", 1, "SELECT sum(n) FROM t")["rows"] == [[3]]

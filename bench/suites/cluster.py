@@ -96,7 +96,7 @@ def speed_up(options: argparse.Namespace) -> None:
     for _ in range(options.rounds):
         started = time.perf_counter()
         rows = subprocess.check_output(
-            [tool("sqlite3"), stock_file(options.sales), "PRAGMA cache_size = -32768",
+            [tool("sqlite3"), stock_file(options.sales), "PRAGMA cache_size = -1000",
              "PRAGMA mmap_size = 2000000000", f".read {EXAMPLE / 'queries.sql'}"], text=True)
         alone = time.perf_counter() - started
         result = stock_loss(folder, 2)

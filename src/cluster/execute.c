@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "cluster/exchange.h"
+#include "connect/sqlite/database.h"
 
 typedef struct {
     TvRanks *ranks;
@@ -115,18 +116,28 @@ static bool clean_up(TvDatabase *database, const TvProgram *program, GError **er
     return true;
 }
 
-bool tv_execute(TvRanks *ranks, TvDatabase *database, const TvProgram *program, size_t buffer,
+/* SQLite sorts in runs as large as its page cache, and several times faster if those fit in the
+ * processor's. The tables are mapped, and need no page cache. */
+static bool prepare_sqlite(TvDatabase *database, TvProgram *program, GError **error)
+{
+    return tv_database_run(database, error, "PRAGMA cache_size = -1000") &&
+           tv_call_sites_define(&program->sites, tv_sqlite_database_handle(database), error);
+}
+
+bool tv_execute(TvRanks *ranks, TvDatabase *database, TvProgram *program, size_t buffer,
                 TvAnswer *answer, GError **error)
 {
     Run run = {ranks, database, buffer, answer};
     answer->measures = g_array_new(FALSE, FALSE, sizeof(TvMeasure));
+    if (database->dialect == TV_DIALECT_SQLITE && !prepare_sqlite(database, program, error))
+        return false;
     /* The database's own transaction would take SQLite's lock for writing. */
     if (!tv_database_run(database, error, "BEGIN") || !check_same_program(ranks, program, error))
         return false;
     double started = now();
     for (unsigned i = 0; i < program->supersteps->len; i++)
         if (!take_superstep(&run, &g_array_index(program->supersteps, TvSuperstep, i), error))
-            return false;
+            return tv_call_sites_explain(&program->sites, error);
     answer->seconds = now() - started;
     return clean_up(database, program, error) &&
            tv_ranks_most(ranks, (double *)(void *)answer->measures->data,

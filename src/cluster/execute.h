@@ -24,5 +24,5 @@ void tv_answer_clear(TvAnswer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvAnswer, tv_answer_clear)
 
 /* All the ranks call it, with the same program. The node's own tables are only read. */
-bool tv_execute(TvRanks *ranks, TvDatabase *database, const TvProgram *program, size_t buffer,
+bool tv_execute(TvRanks *ranks, TvDatabase *database, TvProgram *program, size_t buffer,
                 TvAnswer *answer, GError **error);

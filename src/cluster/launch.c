@@ -2,20 +2,28 @@
 
 #include "cluster/ranks.h"
 
+#include <dlfcn.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { POLL_MILLISECONDS = 50, MOST_QUOTED_BYTES = 1500 };
 
-/* A program that embeds the library is not one that can be a rank. */
+/* The command holds this code itself, whatever its name. A program that loads it from the library
+ * cannot be a rank. */
 static char *find_program(void)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    return self != NULL && g_str_has_suffix(self, "/transvase") ? g_steal_pointer(&self)
-                                                                : g_strdup("transvase");
+    static const char here;
+    Dl_info ours = {0};
+    Dl_info program = {0};
+    dladdr(&here, &ours);
+    dladdr(GSIZE_TO_POINTER(getauxval(AT_PHDR)), &program);
+    char *self =
+        ours.dli_fbase == program.dli_fbase ? g_file_read_link("/proc/self/exe", NULL) : NULL;
+    return self != NULL ? self : g_strdup("transvase");
 }
 
 static void add_setting(GStrvBuilder *words, const char *name, const char *value)

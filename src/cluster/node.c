@@ -1,7 +1,5 @@
 #include "cluster/node.h"
 
-#include "cluster/decimals.h"
-
 #define RECORDS "_transvase_layout"
 #define STAGED_PREFIX "_transvase_new_"
 #define LOCK "transvase cluster"
@@ -23,10 +21,9 @@ static TvDatabase *connect_to(const TvPlace *place, TvAccess access, TvContext *
         tv_database_run(database, NULL, "SET join_cache_level = 4, join_buffer_size = 67108864");
     database->is_verbatim = database->dialect == TV_DIALECT_SQLITE;
     if (database->is_verbatim &&
-        (!tv_decimals_define(database, error) ||
-         !tv_database_run(database, error,
-                          "PRAGMA mmap_size = 2000000000; PRAGMA temp.cache_size = -%zu",
-                          MIN(context->memory / 4096, (size_t)1 << 20))))
+        !tv_database_run(database, error,
+                         "PRAGMA mmap_size = 2000000000; PRAGMA temp.cache_size = -%zu",
+                         MIN(context->memory / 4096, (size_t)1 << 20)))
         return NULL;
     return g_steal_pointer(&database);
 }

@@ -10,9 +10,12 @@ bool tv_nodes_keep_collations(TvDialect nodes, TvDialect source)
 
 static void declare_sqlite_type(GString *out, const TvColumn *column, TvDialect source)
 {
-    static const char *const names[TV_UUID + 1] = {
-        [TV_NULL] = "",     [TV_INTEGER] = "INTEGER", [TV_FLOAT] = "REAL",
-        [TV_TEXT] = "TEXT", [TV_JSON] = "TEXT",       [TV_BINARY] = "BLOB"};
+    static const char
+        *const names[TV_UUID + 1] =
+            {
+                [TV_NULL] = "",     [TV_INTEGER] = "INTEGER", [TV_FLOAT] = "REAL",
+                [TV_TEXT] = "TEXT", [TV_JSON] = "TEXT",       [TV_BINARY] = "BLOB",
+                [TV_DECIMAL] = "" /* a long one is text, which an affinity would round */};
     TvKind kind = column->type.kind;
     const char *name = source == TV_DIALECT_SQLITE ? column->declared_type
                        : names[kind] != NULL       ? names[kind]

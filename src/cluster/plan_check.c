@@ -50,8 +50,20 @@ static void check_outputs(TvPlanner *planner, const TvSelect *select, bool are_c
     }
 }
 
+/* A table's decimals are all numbers on SQLite nodes, but a long one that is computed is text. */
+static bool orders_computed_decimals(const TvExpr *expr)
+{
+    if ((expr->kind != TV_EXPR_ANY && expr->kind != TV_EXPR_ALL) || expr->function == TV_FN_EQUAL ||
+        expr->function == TV_FN_NOT_EQUAL)
+        return false;
+    const TvOutput *output = expr->select->outputs->pdata[0];
+    return output->type.kind == TV_DECIMAL && tv_expr_base_column(output->expr) == NULL;
+}
+
 static bool check_compared_subquery(const TvExpr *expr, void *planner)
 {
+    if (tv_planner_evaluates(planner) && orders_computed_decimals(expr))
+        tv_planner_refuse(planner, expr->at, "on SQLite nodes, ANY or ALL over computed decimals");
     if (expr->select != NULL && expr->kind != TV_EXPR_EXISTS)
         check_outputs(planner, expr->select, true);
     return true;

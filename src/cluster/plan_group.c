@@ -54,12 +54,15 @@ static TvExpr *as_function(TvPlanner *planner, const TvExpr *aggregate, TvFuncti
     copy->dialect = function == TV_FN_TOTAL ? TV_DIALECT_SQLITE : copy->dialect;
     if (function == TV_FN_COUNT || function == TV_FN_SUM || function == TV_FN_TOTAL)
         copy->type = function == TV_FN_COUNT ? (TvType){TV_INTEGER} : aggregate->args[0]->type;
+    /* The sum behind an average may outgrow an integer. */
+    if (aggregate->function == TV_FN_AVG && function == TV_FN_SUM && copy->type.kind == TV_INTEGER)
+        copy->type = aggregate->type;
     return copy;
 }
 
 /* `aggregate`'s function over a partial result. */
-static const char *again(TvPlanner *planner, const TvExpr *aggregate, TvFunction function,
-                         TvExpr *partial)
+static TvExpr *again(TvPlanner *planner, const TvExpr *aggregate, TvFunction function,
+                     TvExpr *partial)
 {
     TvExpr *merging = tv_planner_copy(planner, aggregate, sizeof *aggregate);
     merging->function = function;
@@ -68,7 +71,7 @@ static const char *again(TvPlanner *planner, const TvExpr *aggregate, TvFunction
     merging->arg_count = 1;
     merging->distinct = false;
     merging->filter = NULL;
-    return tv_planner_print(planner, merging);
+    return merging;
 }
 
 /* A server's sum of sums is a decimal, which would change what a division means. */
@@ -80,12 +83,35 @@ static const char *as_integer(TvPlanner *planner, const char *sum)
                              planner->nodes == TV_DIALECT_MYSQL ? "SIGNED" : "bigint");
 }
 
+/* Where no row has a value the sum is NULL, and so nothing is divided by zero. */
+static const char *evaluated_average(TvPlanner *planner, const TvExpr *average,
+                                     TvExpr *const *partials)
+{
+    TvExpr *parts[2];
+    for (unsigned i = 0; i < 2; i++) {
+        parts[i] = again(planner, average, TV_FN_SUM, partials[i]);
+        parts[i]->type = i == 0 ? average->type : partials[i]->type;
+    }
+    TvExpr quotient = {TV_EXPR_CALL,
+                       average->type,
+                       average->at,
+                       average->dialect,
+                       TV_FN_DIVIDE,
+                       tv_planner_copy(planner, (const void *)parts, sizeof parts),
+                       2};
+    return tv_planner_print(planner, tv_planner_copy(planner, &quotient, sizeof quotient));
+}
+
 static const char *merge(TvPlanner *planner, const TvExpr *aggregate, TvExpr *const *partials)
 {
     TvFunction function = aggregate->function;
-    if (function != TV_FN_COUNT && function != TV_FN_SUM && function != TV_FN_AVG)
-        return again(planner, aggregate, function, partials[0]);
-    const char *sum = again(planner, aggregate, TV_FN_SUM, partials[0]);
+    if (function == TV_FN_AVG && tv_planner_evaluates(planner))
+        return evaluated_average(planner, aggregate, partials);
+    bool sums = function == TV_FN_COUNT || function == TV_FN_AVG;
+    const char *sum = tv_planner_print(
+        planner, again(planner, aggregate, sums ? TV_FN_SUM : function, partials[0]));
+    if (!sums && function != TV_FN_SUM)
+        return sum;
     if (function == TV_FN_COUNT)
         return as_integer(planner, tv_planner_format(planner, "coalesce(%s, 0)", sum));
     if (function == TV_FN_AVG)
@@ -101,7 +127,9 @@ static const char *merge(TvPlanner *planner, const TvExpr *aggregate, TvExpr *co
 static void add_partials(TvPlanner *planner, const TvExpr *aggregate, GPtrArray *partials)
 {
     bool averages = aggregate->function == TV_FN_AVG;
-    TvFunction summing = planner->nodes == TV_DIALECT_SQLITE ? TV_FN_TOTAL : TV_FN_SUM;
+    TvFunction summing = planner->nodes == TV_DIALECT_SQLITE && !tv_planner_evaluates(planner)
+                             ? TV_FN_TOTAL
+                             : TV_FN_SUM;
     g_ptr_array_add(partials,
                     as_function(planner, aggregate, averages ? summing : aggregate->function));
     if (averages)

@@ -151,11 +151,10 @@ static int64_t rows_wanted(const TvSelect *select)
     return wanted;
 }
 
-static const char *order_and_limit(TvPlanner *planner)
+static const char *order_and_limit(TvPlanner *planner, const GPtrArray *keys)
 {
     const TvSelect *select = planner->scope.select;
-    const char *order =
-        is_ordered(&planner->scope) ? tv_planner_print_order(planner, select->order_by) : "";
+    const char *order = is_ordered(&planner->scope) ? tv_planner_print_order(planner, keys) : "";
     if (!is_limited(select))
         return order;
     return tv_planner_format(planner, "%s LIMIT %s%s%s", order,
@@ -243,9 +242,29 @@ static TvFragment *plan_plain(TvPlanner *planner, const TvSelect *select)
         fragment = ship_outputs(planner, fragment, whole);
     const char *sql =
         tv_planner_print_select(planner, opening_words(planner, select), outputs, fragment);
-    fragment->sql = tv_planner_format(planner, "%s%s", sql, order_and_limit(planner));
+    fragment->sql =
+        tv_planner_format(planner, "%s%s", sql, order_and_limit(planner, select->order_by));
     estimate_finish(planner, fragment, outputs, is_ordered(&planner->scope));
     return fragment;
+}
+
+/* A set operation's sort keys, as the columns of a select around it. */
+static GPtrArray *keys_outside(TvPlanner *planner, const TvSelect *select)
+{
+    GPtrArray *keys = tv_planner_list(planner);
+    for (unsigned i = 0; i < select->order_by->len; i++) {
+        TvSortKey *key = tv_planner_copy(planner, select->order_by->pdata[i], sizeof *key);
+        g_ptr_array_add(keys, key);
+        if (key->expr != NULL)
+            continue;
+        TvRelation around = {TV_RELATION_SELECT, .select = (TvSelect *)select};
+        TvExpr column = {TV_EXPR_COLUMN, ((TvOutput *)select->outputs->pdata[key->output])->type,
+                         .relation = tv_planner_copy(planner, &around, sizeof around),
+                         .column = (unsigned)key->output};
+        key->expr = tv_planner_copy(planner, &column, sizeof column);
+        tv_planner_bind(planner, key->expr, tv_planner_format(planner, "c%d", key->output));
+    }
+    return keys;
 }
 
 static TvFragment *plan_set_operation(TvPlanner *planner, const TvSelect *select)
@@ -261,9 +280,12 @@ static TvFragment *plan_set_operation(TvPlanner *planner, const TvSelect *select
         right = make_whole(planner, select->right, right, only_for_first);
     }
     TvFragment *both = tv_fragment_new(planner, NULL, left->rows + right->rows);
-    both->sql = tv_planner_format(planner, "SELECT * FROM (%s) AS a %s%s SELECT * FROM (%s) AS b%s",
+    both->sql = tv_planner_format(planner, "SELECT * FROM (%s) AS a %s%s SELECT * FROM (%s) AS b",
                                   left->sql, words[select->kind - TV_SELECT_UNION],
-                                  select->all ? " ALL" : "", right->sql, order_and_limit(planner));
+                                  select->all ? " ALL" : "", right->sql);
+    if (is_ordered(&planner->scope) || is_limited(select))
+        both->sql = tv_planner_format(planner, "SELECT * FROM (%s) AS u%s", both->sql,
+                                      order_and_limit(planner, keys_outside(planner, select)));
     both->is_whole = left->is_whole;
     both->share = MAX(left->share, right->share);
     both->load = left->load;
@@ -284,7 +306,6 @@ static bool has_lateral(const TvSelect *select)
 
 TvFragment *tv_plan_select_rows(TvPlanner *planner, const TvSelect *select, bool only_for_first)
 {
-
     if (++planner->selects > MOST_SELECTS)
         tv_planner_refuse(planner, select->at, "a query with so many selects");
     if (planner->error != NULL) {
@@ -310,13 +331,16 @@ TvProgram *tv_program_new(const TvPlan *plan, const TvSpread *spread, const TvMo
                           unsigned ranks, GError **error)
 {
     g_autoptr(TvProgram) program = g_new(TvProgram, 1);
-    *program = (TvProgram){g_array_new(FALSE, FALSE, sizeof(TvSuperstep)), ranks};
+    *program = (TvProgram){g_array_new(FALSE, FALSE, sizeof(TvSuperstep)), ranks,
+                           .sites = tv_call_sites_new(), .forms = {plan, .keeps_outputs = true}};
+    program->sites.restores_places = spread->census->dialect != TV_DIALECT_SQLITE;
     g_autoptr(GArray) bindings = g_array_new(FALSE, FALSE, sizeof(TvBinding));
     g_autoptr(GHashTable) substitutes = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     TvPlanner planner = {program,       spread, spread->census,       model,
                          model->nodes,  ranks,  .bindings = bindings, .substitutes = substitutes,
                          .lists = lists};
+    tv_planner_prepare_printing(&planner);
     tv_plan_check(&planner, plan);
     if (planner.error == NULL)
         tv_ship_result(&planner, tv_plan_select_rows(&planner, plan->select, true),
@@ -330,6 +354,8 @@ TvProgram *tv_program_new(const TvPlan *plan, const TvSpread *spread, const TvMo
 void tv_program_free(TvProgram *program)
 {
     g_array_unref(program->supersteps);
+    tv_call_sites_clear(&program->sites);
+    tv_forms_clear(&program->forms);
     tv_arena_clear(&program->arena);
     g_free(program);
 }

@@ -1,8 +1,6 @@
 /* SQL text for the planner. */
 #include "cluster/planning.h"
 
-#include "cluster/decimals.h"
-
 const char *tv_planner_format(TvPlanner *planner, const char *format, ...)
 {
     va_list arguments;
@@ -40,94 +38,6 @@ void tv_planner_refuse(TvPlanner *planner, TvPosition at, const char *what)
 {
     if (planner->error == NULL)
         tv_fail_at(&planner->error, at, "%s cannot be planned across ranks", what);
-}
-
-void tv_planner_bind(TvPlanner *planner, const TvExpr *expr, const char *sql)
-{
-    TvBinding binding = {expr, sql};
-    if (expr->kind != TV_EXPR_LITERAL)
-        g_array_append_val(planner->bindings, binding);
-}
-
-/* An average is the quotient of an exact sum. */
-static bool write_exactly(GString *out, const TvExpr *expr, TvPlanner *planner)
-{
-    bool averages = expr->function == TV_FN_AVG;
-    bool totals = expr->function == TV_FN_TOTAL;
-    TvExpr call = *expr;
-    call.function = averages || totals ? TV_FN_SUM : expr->function;
-    call.dialect = averages || totals ? TV_DIALECT_SQLITE : expr->dialect;
-    call.name = tv_decimals_function(&call);
-    if (call.name == NULL)
-        return false;
-    call.kind = TV_EXPR_AGGREGATE;
-    call.function = TV_FN_OTHER;
-    call.dialect = TV_DIALECT_SQLITE;
-    const char *exact = tv_planner_print(planner, &call);
-    call.name = "count";
-    if (averages)
-        g_string_append_printf(out, "(%s * 1.0 / %s)", exact, tv_planner_print(planner, &call));
-    else
-        g_string_append_printf(out, totals ? "(coalesce(%s, 0) * 1.0)" : "%s", exact);
-    return true;
-}
-
-/* A subquery's count(*) equals that of the select around it, but is another. */
-static bool write_bound(GString *out, const TvExpr *expr, void *data)
-{
-    TvPlanner *planner = data;
-    for (unsigned i = planner->bindings->len; i-- > 0;) {
-        const TvBinding *binding = &g_array_index(planner->bindings, TvBinding, i);
-        if (expr->kind == TV_EXPR_AGGREGATE ? binding->expr == expr
-                                            : tv_expr_equal(binding->expr, expr))
-            return g_string_append(out, binding->sql) != NULL;
-    }
-    return planner->nodes == TV_DIALECT_SQLITE && write_exactly(out, expr, planner);
-}
-
-static bool write_substitute(GString *out, const void *original, const TvPlanner *planner)
-{
-    const char *sql = g_hash_table_lookup(planner->substitutes, original);
-    if (sql != NULL)
-        g_string_append_printf(out, "(%s)", sql);
-    return sql != NULL;
-}
-
-static bool write_table(GString *out, const TvRelation *relation, void *planner)
-{
-    return write_substitute(out, relation, planner);
-}
-
-static bool write_subquery(GString *out, const TvSelect *select, void *planner)
-{
-    return write_substitute(out, select, planner);
-}
-
-static TvPrinter printer_of(TvPlanner *planner)
-{
-    return (TvPrinter){.dialect = planner->nodes,
-                       .expr = write_bound,
-                       .table = write_table,
-                       .subquery = write_subquery,
-                       .data = planner};
-}
-
-const char *tv_planner_print(TvPlanner *planner, const TvExpr *expr)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-    TvPrinter printer = printer_of(planner);
-    if (planner->error == NULL)
-        tv_print_expr(out, expr, &printer, &planner->error);
-    return tv_planner_copy(planner, out->str, out->len);
-}
-
-const char *tv_planner_print_order(TvPlanner *planner, const GPtrArray *keys)
-{
-    g_autoptr(GString) out = g_string_new(" ORDER BY ");
-    TvPrinter printer = printer_of(planner);
-    if (planner->error == NULL)
-        tv_print_order(out, keys, &printer, &planner->error);
-    return keys->len > 0 ? tv_planner_copy(planner, out->str, out->len) : "";
 }
 
 const char *tv_planner_print_terms(TvPlanner *planner, const GPtrArray *terms)

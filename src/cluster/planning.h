@@ -6,8 +6,8 @@
 #pragma once
 
 #include "cluster/program.h"
-#include "sql/print.h"
 #include "sql/walk.h"
+#include "transform/computing.h"
 
 /* Rows that each rank can compute alone. */
 typedef struct {
@@ -55,19 +55,23 @@ typedef struct {
     GArray *bindings;        /* TvBinding: what is now read from a column; the last match counts */
     GHashTable *substitutes; /* a TvSelect * or a TvRelation * to the SQL that stands for it */
     TvLoad subquery_load;    /* of those in the select that is being planned */
+    TvComputing computing;
     GPtrArray *lists;
     unsigned names;
     unsigned selects;
     GError *error;
 } TvPlanner;
 
-/* plan_text.c. What these return lasts as long as the planner. */
+/* plan_text.c and plan_sql.c. What these return lasts as long as the planner. */
 
 const char *tv_planner_format(TvPlanner *planner, const char *format, ...) G_GNUC_PRINTF(2, 3);
 GPtrArray *tv_planner_list(TvPlanner *planner);
 void *tv_planner_copy(TvPlanner *planner, const void *bytes, size_t size);
 TvExpr *tv_planner_column(TvPlanner *planner, const TvRelation *relation, unsigned column);
 void tv_planner_refuse(TvPlanner *planner, TvPosition at, const char *what);
+void tv_planner_prepare_printing(TvPlanner *planner);
+/* Whether the nodes are SQLite and the source is not, so that our evaluator gives the meanings. */
+bool tv_planner_evaluates(const TvPlanner *planner);
 void tv_planner_bind(TvPlanner *planner, const TvExpr *expr, const char *sql);
 const char *tv_planner_print(TvPlanner *planner, const TvExpr *expr);
 const char *tv_planner_print_order(TvPlanner *planner, const GPtrArray *keys);

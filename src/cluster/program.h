@@ -3,7 +3,7 @@
 
 #include "cluster/cost.h"
 #include "cluster/spread.h"
-#include "sql/plan.h"
+#include "transform/embedded_forms.h"
 
 typedef enum {
     TV_MOVE_BY_HASH,
@@ -31,10 +31,12 @@ typedef struct {
     GArray *supersteps; /* TvSuperstep */
     unsigned ranks;
     TvArena arena;
+    TvCallSites sites; /* what SQLite nodes leave to our evaluator */
+    TvForms forms;
 } TvProgram;
 
-/* `plan` is a select with no parameters, bound to the catalog of the spread's census. Reads no
- * rows. What cannot be planned is refused by name. */
+/* `plan` is a select with no parameters, bound to the catalog of the spread's census, and it
+ * outlives the program. Reads no rows. What cannot be planned is refused by name. */
 TvProgram *tv_program_new(const TvPlan *plan, const TvSpread *spread, const TvModel *model,
                           unsigned ranks, GError **error);
 void tv_program_free(TvProgram *program);

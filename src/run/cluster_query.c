@@ -36,6 +36,10 @@ static bool report_rows(const TvClusterSetting *setting, const TvSelect *select,
         TvKind kind = shape->columns[i % width].type.kind;
         if (setting->model.nodes != setting->census->dialect || kind == TV_BOOLEAN)
             tv_value_retype(&rows.batch.values[i], kind, &answer->arena);
+        if (setting->model.nodes == TV_DIALECT_SQLITE)
+            tv_embedded_restore_places(&rows.batch.values[i],
+                                       ((const TvOutput *)select->outputs->pdata[i % width])->expr,
+                                       &answer->arena);
     }
     return tv_report_rows(report, object, &(TvResult){shape, &rows.stream}, UINT64_MAX,
                           setting->call, error);

@@ -24,6 +24,8 @@ GPtrArray *tv_aggregate_inputs(const TvExpr *call)
     return inputs;
 }
 
+enum { MYSQL_EXTRA_PLACES = 4 };
+
 static bool is_repeat(TvAggregate *aggregate, const TvValue *value)
 {
     if (aggregate->seen == NULL)
@@ -184,6 +186,16 @@ static TvValue spread(const TvAggregate *aggregate, TvFunction function)
     return tv_float(function <= TV_FN_STDDEV_POP ? sqrt(variance) : variance);
 }
 
+static TvValue average(const TvSum *sum, TvDialect dialect, TvArena *arena)
+{
+    if (dialect != TV_DIALECT_MYSQL || sum->kind == TV_FLOAT)
+        return tv_sum_average(sum, arena);
+    TvValue total = tv_sum_total(sum, arena);
+    return tv_decimal_divide_to(total, tv_integer((int64_t)sum->count),
+                                tv_decimal_scale(total) + MYSQL_EXTRA_PLACES, TV_ROUND_HALF_AWAY,
+                                arena);
+}
+
 TvValue tv_aggregate_result(TvAggregate *aggregate, const TvExpr *call, TvArena *arena)
 {
     TvFunction function = call->function;
@@ -195,7 +207,8 @@ TvValue tv_aggregate_result(TvAggregate *aggregate, const TvExpr *call, TvArena 
     if (is_list(function))
         return join_items(aggregate, function == TV_FN_ARRAY_AGG, arena);
     if (is_sum(function))
-        result = (function == TV_FN_AVG ? tv_sum_average : tv_sum_total)(&aggregate->sum, arena);
+        result = function == TV_FN_AVG ? average(&aggregate->sum, call->dialect, arena)
+                                       : tv_sum_total(&aggregate->sum, arena);
     else if (is_spread(function))
         result = spread(aggregate, function);
     else

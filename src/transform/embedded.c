@@ -18,14 +18,6 @@ static void free_table(void *data)
     g_free(held);
 }
 
-static void free_site(void *data)
-{
-    TvCallSite *site = data;
-    g_clear_pointer(&site->formula, tv_formula_free);
-    g_ptr_array_unref(site->inputs);
-    g_free(site);
-}
-
 static const char *collation_of(const TvColumn *column)
 {
     const char *name = column->collation ? column->collation : "";
@@ -67,14 +59,11 @@ static bool prepare(TvEmbedded *embedded, GError **error)
     if (embedded->plan->parameters->len > 0)
         return tv_fail(error, TV_ERROR_INPUT, "a query cannot have parameters here");
     if (!tv_embedded_print(embedded, sql, error) ||
-        !tv_embedded_define_collation(embedded, error) ||
+        !tv_call_sites_define(&embedded->sites, embedded->handle, error) ||
         !tv_sqlite_execute(embedded->handle, "PRAGMA temp.journal_mode = OFF; BEGIN", error))
         return false;
     for (unsigned i = 0; i < embedded->tables->len; i++)
         if (!create_table(embedded, i, error))
-            return false;
-    for (unsigned i = 0; i < embedded->sites->len; i++)
-        if (!tv_call_site_define(embedded->sites->pdata[i], i, error))
             return false;
     embedded->statement = tv_sqlite_prepare(embedded->handle, sql->str, error);
     return embedded->statement != NULL || tv_error_prefix(error, "SQLite cannot run this query");
@@ -92,8 +81,7 @@ TvEmbedded *tv_embedded_new(const TvPlan *plan, TvContext *context, GError **err
                              database,
                              handle,
                              .tables = g_ptr_array_new_with_free_func(free_table),
-                             .sites = g_ptr_array_new_with_free_func(free_site),
-                             .arguments = {handle},
+                             .sites = tv_call_sites_new(),
                              .results = {handle}};
     if (prepare(embedded, error))
         return g_steal_pointer(&embedded);
@@ -105,11 +93,9 @@ void tv_embedded_free(TvEmbedded *embedded)
 {
     sqlite3_finalize(embedded->statement);
     g_ptr_array_unref(embedded->tables);
-    tv_sqlite_decoder_clear(&embedded->arguments);
+    tv_call_sites_clear(&embedded->sites);
     tv_sqlite_decoder_clear(&embedded->results);
     tv_database_free(embedded->database);
-    g_ptr_array_unref(embedded->sites);
-    g_clear_error(&embedded->error);
     g_free(embedded);
 }
 
@@ -125,7 +111,7 @@ static bool execute(sqlite3_stmt *statement, GError **error)
 static bool insert_rows(TvEmbedded *embedded, const TvHeldTable *held, const TvBatch *rows,
                         bool is_whole, GError **error)
 {
-    TvArena *arena = &embedded->arguments.arena;
+    TvArena *arena = &embedded->sites.arguments.arena;
     for (size_t row = 0; row < rows->rows; row++) {
         tv_arena_reset(arena);
         for (unsigned i = 0; i < held->columns->len; i++) {
@@ -214,19 +200,15 @@ static bool rows_next(TvStream *stream, TvBatch *batch, GError **error)
                                    ((const TvOutput *)outputs->pdata[i])->type.kind);
         batch->rows += !rows->ended;
     }
-    if (failed && embedded->error != NULL) {
-        g_clear_error(error);
-        g_propagate_error(error, g_steal_pointer(&embedded->error));
-    }
-    return !failed;
+    return !failed || tv_call_sites_explain(&embedded->sites, error);
 }
 
 static void rows_free(TvStream *stream)
 {
     TvEmbedded *embedded = ((Rows *)stream)->embedded;
     sqlite3_reset(embedded->statement);
-    g_clear_error(&embedded->error);
     embedded->millions = 0;
+    g_clear_error(&embedded->sites.error);
     g_free(stream);
 }
 
@@ -235,8 +217,8 @@ static int is_past_limit(void *data)
     TvEmbedded *embedded = data;
     if (!sqlite3_stmt_busy(embedded->statement) || ++embedded->millions <= embedded->most_millions)
         return !tv_context_check(embedded->context, NULL);
-    if (embedded->error == NULL)
-        tv_fail(&embedded->error, TV_ERROR_INPUT, "it has not ended after %u million steps",
+    if (embedded->sites.error == NULL)
+        tv_fail(&embedded->sites.error, TV_ERROR_INPUT, "it has not ended after %u million steps",
                 embedded->most_millions);
     return true;
 }

@@ -84,7 +84,7 @@ static TvSelect *with_column_as(TvForms *forms, const TvSelect *original, unsign
     return select;
 }
 
-static GPtrArray *marked_keys(TvForms *forms, const GPtrArray *keys, TvDecimalForm form)
+GPtrArray *tv_forms_mark_keys(TvForms *forms, const GPtrArray *keys, TvDecimalForm form)
 {
     GPtrArray *marked = new_list(forms);
     for (unsigned i = 0; i < keys->len; i++) {
@@ -107,7 +107,7 @@ static TvWindow *marked_window(TvForms *forms, const TvWindow *original)
     if (window->end.offset != NULL)
         window->end.offset = tv_forms_mark(forms, window->end.offset, TV_FORM_NUMBER);
     window->order_by =
-        marked_keys(forms, window->order_by, measures ? TV_FORM_NUMBER : TV_FORM_ORDERED);
+        tv_forms_mark_keys(forms, window->order_by, measures ? TV_FORM_NUMBER : TV_FORM_ORDERED);
     return window;
 }
 
@@ -121,8 +121,11 @@ static void mark_quantified(TvForms *forms, TvExpr *expr)
     if ((left != TV_DECIMAL && right != TV_DECIMAL) || (is_in && !has_float))
         return;
     TvDecimalForm form = has_float ? TV_FORM_FLOAT : TV_FORM_ORDERED;
+    if (forms->keeps_outputs && !has_float)
+        form = TV_FORM_NUMBER;
     expr->args[0] = tv_forms_mark(forms, expr->args[0], form);
-    expr->select = with_column_as(forms, expr->select, 0, form);
+    if (!forms->keeps_outputs)
+        expr->select = with_column_as(forms, expr->select, 0, form);
 }
 
 TvExpr *tv_forms_of_call(TvForms *forms, const TvExpr *original, TvDecimalForm form)
@@ -130,7 +133,7 @@ TvExpr *tv_forms_of_call(TvForms *forms, const TvExpr *original, TvDecimalForm f
     TvExpr *expr = copy(forms, original, sizeof *expr);
     if (expr->window != NULL)
         expr->window = marked_window(forms, expr->window);
-    if (expr->kind == TV_EXPR_SUBQUERY && form == TV_FORM_EXACT &&
+    if (expr->kind == TV_EXPR_SUBQUERY && form == TV_FORM_EXACT && !forms->keeps_outputs &&
         tv_forms_are_doubled(expr->select))
         expr->select = with_column_as(forms, expr->select, 0, form);
     if (expr->arg_count == 0)
@@ -186,7 +189,7 @@ static TvSelect *sorted_outside(TvForms *forms, TvSelect *inner)
         TvSortKey *key = outer.order_by->pdata[i];
         key->expr = ((const TvOutput *)outer.outputs->pdata[key->output])->expr;
     }
-    outer.order_by = marked_keys(forms, outer.order_by, TV_FORM_ORDERED);
+    outer.order_by = tv_forms_mark_keys(forms, outer.order_by, TV_FORM_ORDERED);
     return copy(forms, &outer, sizeof outer);
 }
 
@@ -224,9 +227,10 @@ static GPtrArray *exact_outputs(TvForms *forms, GPtrArray *outputs, bool after_e
 const TvSelect *tv_forms_of_select(TvForms *forms, const TvSelect *original)
 {
     TvSelect *select = copy(forms, original, sizeof *select);
-    select->order_by = marked_keys(forms, select->order_by, TV_FORM_ORDERED);
+    select->order_by = tv_forms_mark_keys(forms, select->order_by, TV_FORM_ORDERED);
     bool is_result = original == forms->plan->select;
-    if (tv_forms_are_doubled(select) && (is_result || is_derived_table(forms->plan, original)))
+    if (!forms->keeps_outputs && tv_forms_are_doubled(select) &&
+        (is_result || is_derived_table(forms->plan, original)))
         select->outputs = exact_outputs(forms, select->outputs, !is_result);
     for (unsigned i = 0; select->kind != TV_SELECT_PLAIN && i < select->outputs->len; i++)
         if (output_kind(select, i) == TV_FLOAT)

@@ -1,9 +1,10 @@
 sources += files(
   'aggregate.c',
+  'call_sites.c',
   'chain.c',
+  'computing.c',
   'datasets.c',
   'embedded.c',
-  'embedded_call.c',
   'embedded_forms.c',
   'embedded_print.c',
   'failures.c',

@@ -3,6 +3,7 @@
 import decimal
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -167,3 +168,10 @@ def test_corrections_reach_the_nodes(transvase):
     transvase("cluster", "distribute", "-n", 1)
     assert transvase.json("cluster", "query", "-n", 1, "SELECT day, count(*) FROM a GROUP BY day")[
         "rows"] == [["2024-01-02", 2]]
+
+
+def test_the_program_may_have_another_name(transvase, monkeypatch):
+    transvase.sqlite("CREATE TABLE a (n INT); INSERT INTO a VALUES (1), (2)")
+    transvase.project(sources={"shop": "shop.db"})
+    monkeypatch.setattr(support, "PROGRAM", shutil.copy(support.PROGRAM, transvase.folder / "tv"))
+    assert jobs.run(transvase, 2, "cluster", "distribute").json["ranks"] == 2

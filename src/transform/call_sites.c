@@ -1,11 +1,12 @@
-/* Our evaluator and aggregates as SQLite's functions, and values on their way there and back. */
+#include "transform/call_sites.h"
+
 #include <math.h>
 
+#include "connect/sqlite/connection.h"
 #include "model/key.h"
 #include "model/value_text.h"
 #include "sql/decimal.h"
 #include "transform/aggregate.h"
-#include "transform/embedding.h"
 
 static bool make_number(TvValue *decimal, TvArena *arena)
 {
@@ -27,7 +28,10 @@ bool tv_embedded_encode(TvValue *value, TvDecimalForm form, TvArena *arena)
     TvKind kind = value->kind;
     if (kind == TV_DECIMAL && form == TV_FORM_NUMBER)
         return make_number(value, arena);
-    if (kind == TV_DECIMAL && form == TV_FORM_FLOAT)
+    if (kind == TV_DECIMAL && form == TV_FORM_ROUNDED && tv_decimal_scale(*value) == 0 &&
+        tv_value_convert(value, TV_INTEGER, arena, value))
+        return true;
+    if (kind == TV_DECIMAL && (form == TV_FORM_FLOAT || form == TV_FORM_ROUNDED))
         return tv_value_cast(value, (TvType){TV_FLOAT}, arena, value, NULL);
     if (kind == TV_DECIMAL && form == TV_FORM_EQUATED) {
         if (make_number(value, arena))
@@ -74,15 +78,15 @@ bool tv_embedded_refuse(const TvValue *value, const char *subject, GError **erro
 
 static void fail(sqlite3_context *call, GError *error)
 {
-    TvEmbedded *embedded = ((TvCallSite *)sqlite3_user_data(call))->embedded;
+    TvCallSites *sites = ((TvCallSite *)sqlite3_user_data(call))->sites;
     sqlite3_result_error(call, error->message, -1);
-    g_clear_error(&embedded->error);
-    embedded->error = error;
+    g_clear_error(&sites->error);
+    sites->error = error;
 }
 
 static bool encode_result(const TvCallSite *site, TvValue *value, GError **error)
 {
-    if (tv_embedded_encode(value, site->form, &site->embedded->arguments.arena))
+    if (tv_embedded_encode(value, site->form, &site->sites->arguments.arena))
         return true;
     g_autofree char *subject =
         site->expr->kind == TV_EXPR_CALL || site->expr->kind == TV_EXPR_AGGREGATE
@@ -109,14 +113,67 @@ static void give(sqlite3_context *call, TvValue value)
                             SQLITE_TRANSIENT);
 }
 
+static unsigned places_of(const TvExpr *expr)
+{
+    if (expr == NULL || expr->type.kind != TV_DECIMAL)
+        return 0;
+    if (expr->kind == TV_EXPR_LITERAL)
+        return tv_decimal_scale(expr->value);
+    if (expr->kind == TV_EXPR_COLUMN && expr->relation->table == NULL)
+        return places_of(
+            ((const TvOutput *)expr->relation->select->outputs->pdata[expr->column])->expr);
+    switch (expr->function) {
+    case TV_FN_ADD:
+    case TV_FN_SUBTRACT:
+        return MAX(places_of(expr->args[0]), places_of(expr->args[1]));
+    case TV_FN_MULTIPLY:
+        return places_of(expr->args[0]) + places_of(expr->args[1]);
+    case TV_FN_SUM:
+    case TV_FN_MIN:
+    case TV_FN_MAX:
+        return places_of(expr->args[0]);
+    default:
+        return expr->kind == TV_EXPR_COLUMN || expr->function == TV_FN_CAST ? expr->type.scale : 0;
+    }
+}
+
+static void pad(TvValue *decimal, unsigned places, TvArena *arena)
+{
+    if (tv_decimal_scale(*decimal) < places)
+        *decimal = tv_decimal_round(*decimal, (int)places, TV_ROUND_TO_ZERO, arena);
+}
+
+void tv_embedded_restore_places(TvValue *value, const TvExpr *expr, TvArena *arena)
+{
+    if (value->kind == TV_DECIMAL)
+        pad(value, places_of(expr), arena);
+}
+
+/* SQLite's arithmetic takes text for the number that it starts with, and keeps floats floats. */
+static TvValue take_as_sqlite_does(TvSqliteDecoder *decoder, sqlite3_value *stored)
+{
+    int class = sqlite3_value_numeric_type(stored);
+    if (class == SQLITE_TEXT || class == SQLITE_BLOB)
+        return tv_float(sqlite3_value_double(stored));
+    TvValue value = tv_embedded_decode(decoder, stored, TV_DECIMAL);
+    if (class == SQLITE_FLOAT && value.kind == TV_DECIMAL)
+        pad(&value, 1, &decoder->arena);
+    return value;
+}
+
 static const TvValue *take(const TvCallSite *site, int count, sqlite3_value **stored)
 {
-    TvSqliteDecoder *decoder = &site->embedded->arguments;
+    TvSqliteDecoder *decoder = &site->sites->arguments;
     tv_arena_reset(&decoder->arena);
     TvValue *values = tv_arena_alloc(&decoder->arena, (size_t)count * sizeof *values);
-    for (int i = 0; i < count; i++)
-        values[i] = tv_embedded_decode(decoder, stored[i],
-                                       ((const TvExpr *)site->inputs->pdata[i])->type.kind);
+    for (int i = 0; i < count; i++) {
+        const TvExpr *input = site->inputs->pdata[i];
+        bool rounds = site->form == TV_FORM_ROUNDED;
+        values[i] = rounds ? take_as_sqlite_does(decoder, stored[i])
+                           : tv_embedded_decode(decoder, stored[i], input->type.kind);
+        if (site->sites->restores_places)
+            tv_embedded_restore_places(&values[i], input, &decoder->arena);
+    }
     return values;
 }
 
@@ -125,7 +182,7 @@ static void compute(sqlite3_context *call, int count, sqlite3_value **stored)
     const TvCallSite *site = sqlite3_user_data(call);
     GError *error = NULL;
     TvValue result;
-    if (tv_formula_eval(site->formula, take(site, count, stored), &site->embedded->arguments.arena,
+    if (tv_formula_eval(site->formula, take(site, count, stored), &site->sites->arguments.arena,
                         &result, &error))
         give(call, result);
     else
@@ -161,21 +218,21 @@ static void remove_row(sqlite3_context *call, int count, sqlite3_value **stored)
 static void give_so_far(sqlite3_context *call)
 {
     const TvCallSite *site = sqlite3_user_data(call);
-    TvArena *arena = &site->embedded->arguments.arena;
+    TvArena *arena = &site->sites->arguments.arena;
     tv_arena_reset(arena);
     give(call, tv_aggregate_result(state_of(call), site->expr, arena));
 }
 
 static void finish(sqlite3_context *call)
 {
-    if (((TvCallSite *)sqlite3_user_data(call))->embedded->error == NULL)
+    if (((TvCallSite *)sqlite3_user_data(call))->sites->error == NULL)
         give_so_far(call);
     tv_aggregate_clear(state_of(call));
 }
 
-bool tv_call_site_define(TvCallSite *site, unsigned number, GError **error)
+static bool define_site(TvCallSite *site, unsigned number, GError **error)
 {
-    sqlite3 *handle = site->embedded->handle;
+    sqlite3 *handle = site->sites->arguments.database;
     g_autofree char *name = g_strdup_printf("transvase_%u", number);
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
     int status = site->formula != NULL
@@ -198,9 +255,52 @@ static int compare_decimals(void *data G_GNUC_UNUSED, int left_size, const void 
                      : tv_key_compare(left, one.length, right, other.length);
 }
 
-bool tv_embedded_define_collation(TvEmbedded *embedded, GError **error)
+/* Before 3.42 a join's Bloom filter hashes text by its length, and so drops rows that a collation
+ * makes equal. No pragma turns it off. */
+static void avoid_bloom_filters(sqlite3 *handle)
 {
-    return sqlite3_create_collation(embedded->handle, TV_DECIMAL_COLLATION, SQLITE_UTF8, NULL,
+    enum { MENDED_IN = 3042000, BLOOM_FILTER = 0x80000 };
+    if (sqlite3_libversion_number() < MENDED_IN)
+        sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, handle, BLOOM_FILTER);
+}
+
+bool tv_call_sites_define(TvCallSites *sites, sqlite3 *handle, GError **error)
+{
+    sites->arguments.database = handle;
+    avoid_bloom_filters(handle);
+    for (unsigned i = 0; i < sites->list->len; i++)
+        if (!define_site(sites->list->pdata[i], i, error))
+            return false;
+    return sqlite3_create_collation(handle, TV_DECIMAL_COLLATION, SQLITE_UTF8, NULL,
                                     compare_decimals) == SQLITE_OK ||
-           tv_sqlite_fail(embedded->handle, error);
+           tv_sqlite_fail(handle, error);
+}
+
+bool tv_call_sites_explain(TvCallSites *sites, GError **error)
+{
+    if (sites->error != NULL) {
+        g_clear_error(error);
+        g_propagate_error(error, g_steal_pointer(&sites->error));
+    }
+    return false;
+}
+
+static void free_site(void *data)
+{
+    TvCallSite *site = data;
+    g_clear_pointer(&site->formula, tv_formula_free);
+    g_ptr_array_unref(site->inputs);
+    g_free(site);
+}
+
+TvCallSites tv_call_sites_new(void)
+{
+    return (TvCallSites){g_ptr_array_new_with_free_func(free_site)};
+}
+
+void tv_call_sites_clear(TvCallSites *sites)
+{
+    tv_sqlite_decoder_clear(&sites->arguments);
+    g_ptr_array_unref(sites->list);
+    g_clear_error(&sites->error);
 }

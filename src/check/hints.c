@@ -20,6 +20,15 @@ typedef struct {
     bool spans_time; /* it may measure from the present, which SQLite writes as date('now') */
 } Atom;
 
+static void clear_atom(Atom *atom)
+{
+    g_hash_table_unref(atom->seen);
+    g_ptr_array_unref(atom->columns);
+    g_ptr_array_unref(atom->literals);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Atom, clear_atom)
+
 static void note_function(Atom *atom, TvFunction function)
 {
     switch (function) {
@@ -146,6 +155,13 @@ static bool survey(const TvExpr *expr, void *data)
     return true;
 }
 
+static Atom read_atom(const TvExpr *expr)
+{
+    Atom atom = {g_hash_table_new(NULL, NULL), g_ptr_array_new(), g_ptr_array_new(), TV_HINT_VALUE};
+    tv_expr_walk(expr, survey, &atom);
+    return atom;
+}
+
 /* A number that outweighs any sum, product or quotient of the literals; 1 if there are none. */
 static int64_t outweigh(const GPtrArray *literals)
 {
@@ -230,11 +246,19 @@ void tv_expr_hints(const TvExpr *expr, TvHintVisitor visit, void *data)
             tv_expr_hints(expr->args[i], visit, data);
         return;
     }
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) columns = g_ptr_array_new();
-    g_autoptr(GPtrArray) literals = g_ptr_array_new();
-    Atom atom = {seen, columns, literals, TV_HINT_VALUE};
-    tv_expr_walk(expr, survey, &atom);
-    for (unsigned i = 0; i < columns->len; i++)
-        hint_column(&atom, columns->pdata[i], visit, data);
+    g_auto(Atom) atom = read_atom(expr);
+    for (unsigned i = 0; i < atom.columns->len; i++)
+        hint_column(&atom, atom.columns->pdata[i], visit, data);
+}
+
+void tv_expr_hints_to_pass(const TvExpr *expr, TvValue bound, TvHintVisitor visit, void *data)
+{
+    g_auto(Atom) atom = read_atom(expr);
+    if (!atom.calculates || atom.literals->len == 0)
+        return;
+    TvExpr literal = {.kind = TV_EXPR_LITERAL, .value = bound};
+    g_ptr_array_add(atom.literals, &literal);
+    atom.orders = true;
+    for (unsigned i = 0; i < atom.columns->len; i++)
+        hint_number(&atom, atom.columns->pdata[i], visit, data);
 }

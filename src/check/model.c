@@ -76,16 +76,6 @@ static void hint_column(TvModel *model, const TvFeed *feed, unsigned column, TvH
     g_array_append_val(input->domains[column].hints, hint);
 }
 
-void tv_model_hint(TvModel *model, const TvStar *star, unsigned field, TvHint hint)
-{
-    for (unsigned i = 0; i < star->feeds->len; i++) {
-        g_auto(TvColumns) columns = {0};
-        tv_feed_field_columns(star->feeds->pdata[i], field, &columns);
-        for (unsigned j = 0; j < columns.count; j++)
-            hint_column(model, star->feeds->pdata[i], columns.at[j], hint);
-    }
-}
-
 typedef struct {
     TvModel *model;
     const TvFeed *feed;
@@ -101,6 +91,34 @@ static void hint_read_column(const TvExpr *column, TvHint hint, void *data)
 {
     const Hinting *hinting = data;
     hint_column(hinting->model, hinting->feed, hinting->feed->reads.at[column->column], hint);
+}
+
+static void hint_mapping(Hinting *hinting, unsigned field, TvHint hint)
+{
+    const GPtrArray *parts = hinting->feed->fields[field].parts;
+    g_auto(TvColumns) columns = {0};
+    tv_feed_field_columns(hinting->feed, field, &columns);
+    for (unsigned i = 0; i < columns.count; i++)
+        hint_column(hinting->model, hinting->feed, columns.at[i], hint);
+    for (unsigned i = 0; tv_kind_is_number(hint.literal.kind) && i < parts->len; i++)
+        tv_expr_hints_to_pass(tv_formula_expr(parts->pdata[i]), hint.literal, hint_read_column,
+                              hinting);
+}
+
+static void hint_uncleaned(const TvExpr *column, TvHint hint, void *data)
+{
+    hint_mapping(data, column->column, hint);
+}
+
+void tv_model_hint(TvModel *model, const TvStar *star, unsigned field, TvHint hint)
+{
+    for (unsigned i = 0; i < star->feeds->len; i++) {
+        Hinting hinting = {model, star->feeds->pdata[i]};
+        const TvFormula *clean = hinting.feed->fields[field].clean;
+        hint_mapping(&hinting, field, hint);
+        if (clean != NULL && tv_kind_is_number(hint.literal.kind))
+            tv_expr_hints_to_pass(tv_formula_expr(clean), hint.literal, hint_uncleaned, &hinting);
+    }
 }
 
 static void gather_hints(TvModel *model, const TvFeed *feed)

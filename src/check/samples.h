@@ -23,6 +23,8 @@ typedef void (*TvHintVisitor)(const TvExpr *column, TvHint hint, void *data);
 /* Pairs each table's column in `expr` with each literal of the same comparison, and with the values
  * that its functions treat specially. It follows what subqueries and derived tables show. */
 void tv_expr_hints(const TvExpr *expr, TvHintVisitor visit, void *data);
+/* Where `expr` scales or shifts its columns: values that take it past `bound`, on either side. */
+void tv_expr_hints_to_pass(const TvExpr *expr, TvValue bound, TvHintVisitor visit, void *data);
 
 /* Distinct values of one kind, with their bytes in `arena`. */
 typedef struct {

@@ -149,6 +149,14 @@ def test_a_query_that_needs_particular_values_is_found(transvase, query, least):
     assert 'The assertion "find" fails' in reproduce(transvase, found).stdout
 
 
+@pytest.mark.parametrize("scaling", [
+    {"clean": {"x": "x / 100"}}, {"from": [{"table": "t", "fields": {"x": "x / 100"}}]}])
+def test_a_bound_on_a_scaled_field_is_passed(transvase, scaling):
+    one_table(transvase, "x INTEGER", identity="id", attributes={"x": 1}, **scaling)
+    found = check(transvase, "--find", "select * from dim_d where x > 50", status=1)
+    assert changes(found["assertions"]["find"])[0][3]["x"] > 5000
+
+
 def test_a_recursion_without_end_is_a_counterexample(transvase):
     one_table(transvase, "boss INTEGER", identity="id", attributes={"boss": 1})
     query = ("with recursive up (id) as (select boss from dim_d union all"

@@ -9,6 +9,7 @@
 #include "sql/derive.h"
 #include "transform/embedded.h"
 #include "translate/prove.h"
+#include "translate/views.h"
 
 typedef struct {
     TvSession *session;
@@ -55,12 +56,21 @@ static TvLayout *lay_out(const Job *job, GError **error)
     return schema ? tv_layout_new(schema, session->catalog, &options, error) : NULL;
 }
 
-static TvTranslation *translate_query(const Job *job, const TvQuery *query, GError **refusal,
+static TvTranslation *translate_query(const Job *job, TvQuery *query, GError **refusal,
                                       GError **error)
 {
     const GArray *values = query->parameters;
+    if (!tv_expand_views(query, job->layout, job->survey, error))
+        return NULL;
     if (query->plan == NULL) {
         *refusal = g_error_copy(query->problem);
+        return NULL;
+    }
+    if (values == NULL && job->prover != NULL && query->plan->kind == TV_PLAN_SELECT &&
+        query->plan->parameters->len > 0) {
+        tv_fail_at(
+            refusal, query->at,
+            "a proof needs the parameters' values, in a \"-- params:\" line above the statement");
         return NULL;
     }
     if (values != NULL &&
@@ -124,7 +134,7 @@ static bool add_proof(Job *job, const TvQuery *query, const TvTranslation *trans
 }
 #endif
 
-static bool add_query(Job *job, const TvQuery *query, GError **error)
+static bool add_query(Job *job, TvQuery *query, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
     g_autoptr(TvTranslation) translation = translate_query(job, query, &refusal, error);
@@ -137,8 +147,9 @@ static bool add_query(Job *job, const TvQuery *query, GError **error)
         return refusal != NULL;
     tv_script_append_query(job->script, translation);
     json_t *entry =
-        json_pack("{so sO sO*}", "collection", tv_json_text(translation->collection), "pipeline",
-                  translation->pipeline, "collation", translation->collation);
+        json_pack("{so sO sO* sO*}", "collection", tv_json_text(translation->collection),
+                  "pipeline", translation->pipeline, "collation", translation->collation,
+                  "parameters", translation->parameters);
     json_object_set_new(job->queries, query->name, entry);
 #if TV_WITH_MONGODB
     if (job->prover != NULL)

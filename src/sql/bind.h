@@ -23,9 +23,11 @@ typedef struct {
     TvScope *scope;
     unsigned terms;
     GError **error;
+    GHashTable *definitions; /* of the views to expand; may be NULL */
 } TvBinder;
 
-bool tv_bind_statement(TvPlan *plan, const TvCatalog *catalog, GError **error);
+bool tv_bind_statement(TvPlan *plan, const TvCatalog *catalog, GHashTable *definitions,
+                       GError **error);
 bool tv_bind_lone_expression(TvPlan *plan, const TvTable *table, GError **error);
 bool tv_bind_select(TvBinder *binder, TvSelect *select);
 /* Binds the scope's FROM, and gives the scope its columns. */

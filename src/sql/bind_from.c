@@ -1,4 +1,5 @@
 #include "sql/bind.h"
+#include "sql/parse.h"
 
 static TvColumn *make_columns(TvPlan *plan, const GPtrArray *outputs)
 {
@@ -104,6 +105,33 @@ static TvTable *find_table(const TvBinder *binder, const char *name)
     return tv_catalog_find_table(binder->catalog, name, binder->error);
 }
 
+static TvSelect *parse_view(TvPlan *plan, const TvTable *view, const char *definition,
+                            GError **error)
+{
+    TvSelect *statement = plan->select;
+    TvPosition at = plan->at;
+    g_autofree char *place = g_strconcat("view ", view->name, NULL);
+    plan->at = (TvPosition){g_intern_string(place), 1, 1};
+    TvSelect *select = tv_parse(plan, definition, error) ? plan->select : NULL;
+    plan->select = statement;
+    plan->at = at;
+    return select;
+}
+
+/* A view sees none of the statement's names. */
+static bool bind_view(TvBinder *binder, TvRelation *relation, const char *definition)
+{
+    const TvTable *view = g_steal_pointer(&relation->table);
+    relation->kind = TV_RELATION_SELECT;
+    relation->select = parse_view(binder->plan, view, definition, binder->error);
+    TvScope *scope = g_steal_pointer(&binder->scope);
+    bool bound = relation->select != NULL && tv_bind_select(binder, relation->select);
+    binder->scope = scope;
+    for (unsigned i = relation->column_names->len; i < view->column_count; i++)
+        g_ptr_array_add(relation->column_names, view->columns[i].name);
+    return bound && tv_bind_relation(binder, relation, relation->select->outputs);
+}
+
 static bool bind_leaf(TvBinder *binder, TvRelation *relation)
 {
     if (relation->kind == TV_RELATION_SELECT) {
@@ -120,6 +148,10 @@ static bool bind_leaf(TvBinder *binder, TvRelation *relation)
     relation->table = find_table(binder, relation->name);
     if (relation->table != NULL && !tv_table_check_readable(relation->table, binder->error))
         return false;
+    const char *definition =
+        binder->definitions ? g_hash_table_lookup(binder->definitions, relation->table) : NULL;
+    if (definition != NULL)
+        return bind_view(binder, relation, definition);
     return relation->table ? tv_bind_relation(binder, relation, NULL)
                            : tv_error_locate(binder->error, relation->at);
 }

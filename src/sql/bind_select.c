@@ -360,9 +360,11 @@ static bool bind_insert(TvBinder *binder)
                       plan->columns.count);
 }
 
-bool tv_bind_statement(TvPlan *plan, const TvCatalog *catalog, GError **error)
+bool tv_bind_statement(TvPlan *plan, const TvCatalog *catalog, GHashTable *definitions,
+                       GError **error)
 {
-    TvBinder binder = {.plan = plan, .catalog = catalog, .error = error};
+    TvBinder binder = {
+        .plan = plan, .catalog = catalog, .error = error, .definitions = definitions};
     if (plan->kind == TV_PLAN_INSERT)
         return bind_insert(&binder);
     if (!tv_bind_select(&binder, plan->select))

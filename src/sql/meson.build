@@ -32,6 +32,7 @@ sources += files(
   'script.c',
   'sum.c',
   'texts.c',
+  'view.c',
   'vocabulary.c',
   'walk.c',
   'workload.c',

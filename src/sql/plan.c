@@ -81,8 +81,14 @@ static TvPlan *new_plan(TvPlanKind kind, TvDialect dialect, TvPosition at)
 TvPlan *tv_plan_new(const char *text, TvPosition at, TvDialect dialect, const TvCatalog *catalog,
                     GError **error)
 {
+    return tv_plan_new_expanded(text, at, dialect, catalog, NULL, error);
+}
+
+TvPlan *tv_plan_new_expanded(const char *text, TvPosition at, TvDialect dialect,
+                             const TvCatalog *catalog, GHashTable *definitions, GError **error)
+{
     g_autoptr(TvPlan) plan = new_plan(TV_PLAN_SELECT, dialect, at);
-    if (!tv_parse(plan, text, error) || !tv_bind_statement(plan, catalog, error))
+    if (!tv_parse(plan, text, error) || !tv_bind_statement(plan, catalog, definitions, error))
         return NULL;
     return g_steal_pointer(&plan);
 }

@@ -193,6 +193,9 @@ typedef struct {
 /* Parses and binds one statement. `at` is where `text` starts, for messages. */
 TvPlan *tv_plan_new(const char *text, TvPosition at, TvDialect dialect, const TvCatalog *catalog,
                     GError **error);
+/* The same, where each view in `definitions` (TvTable * to its SELECT) becomes a derived table. */
+TvPlan *tv_plan_new_expanded(const char *text, TvPosition at, TvDialect dialect,
+                             const TvCatalog *catalog, GHashTable *definitions, GError **error);
 /* One scalar expression of the project file, over the columns of `table`. It has PostgreSQL's
  * meaning whatever the source, and no aggregate, subquery or parameter. */
 TvPlan *tv_plan_new_expression(const char *text, TvPosition at, const TvTable *table,

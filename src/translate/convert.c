@@ -290,6 +290,16 @@ static TvTerm as_it_is(TvTranslator *t G_GNUC_UNUSED, TvTerm term)
     return term;
 }
 
+static TvTerm as_single(TvTranslator *t, TvTerm term)
+{
+    if (term.single || term.form == TV_FORM_NULL)
+        return term;
+    term = tv_to_real(t, term);
+    term = tv_term_as(term, term.mql);
+    term.single = true;
+    return term;
+}
+
 typedef TvTerm (*Conversion)(TvTranslator *t, TvTerm term);
 
 static bool spelt_alike(const TvSpelling *left, const TvSpelling *right)
@@ -305,12 +315,14 @@ static Conversion common_conversion(TvTranslator *t, const TvTerm *terms, size_t
     TvForm least = TV_FORM_OPAQUE;
     TvForm most = TV_FORM_NULL;
     bool alike = true;
+    bool has_double = false;
     for (size_t i = 0; i < count; i++) {
         if (terms[i].form == TV_FORM_NULL)
             continue;
         first = first ? first : &terms[i];
         alike = alike && terms[i].form == first->form && terms[i].single == first->single &&
                 spelt_alike(terms[i].spelling, first->spelling);
+        has_double |= terms[i].form == TV_FORM_REAL && !terms[i].single;
         least = MIN(least, terms[i].form);
         most = MAX(most, terms[i].form);
     }
@@ -318,6 +330,8 @@ static Conversion common_conversion(TvTranslator *t, const TvTerm *terms, size_t
         return as_it_is;
     if (t->sqlite)
         return tv_to_stored;
+    if (t->postgres && most == TV_FORM_REAL && !has_double)
+        return as_single;
     if (most <= TV_FORM_REAL)
         return most == TV_FORM_REAL      ? tv_to_real
                : most == TV_FORM_DECIMAL ? tv_to_decimal

@@ -211,11 +211,15 @@ void tv_prefilter(TvFlow *flow, const TvExpr *condition)
         add_to_head(flow, test);
 }
 
-/* An equality with an outer row's value is served by an index only in the first stage. */
+/* An equality with a parameter, or an outer row's value, is served by an index only in the first
+ * stage. */
 static void estimate_equality(TvFlow *flow, const TvExpr *condition)
 {
     double share = unknown_share;
-    for (unsigned i = 0; i < 2 && tv_expr_is_equijoin(condition); i++) {
+    bool with_parameter = tv_expr_is_call(condition, TV_FN_EQUAL) &&
+                          condition->args[0]->kind == TV_EXPR_COLUMN &&
+                          condition->args[1]->kind == TV_EXPR_PARAMETER;
+    for (unsigned i = 0; i < 2 && (with_parameter || tv_expr_is_equijoin(condition)); i++) {
         TvTerm field = tv_term(flow, condition->args[i]);
         if (field.distinct == 0 || !is_field(field))
             continue;

@@ -2,6 +2,7 @@
  * assignment, so several ways can be tried and the cheapest kept. Private to this folder. */
 #pragma once
 
+#include "base/json.h"
 #include "translate/term.h"
 
 /* Where the row of one relation is. */
@@ -195,6 +196,11 @@ TvFlow tv_from(TvTranslator *t, TvFrame *frame, const TvRelation *from, TvList w
 /* With one more step, which is taken before unattached rows join the others. */
 TvFlow tv_from_then(TvTranslator *t, TvFrame *frame, const TvRelation *from, TvList where,
                     TvFlowStep last, const void *data);
+
+/* parameter.c */
+/* Gives the plan's parameters their types, and describes them; NULL if none lacks its value. */
+json_t *tv_find_parameters(TvTranslator *t);
+TvTerm tv_parameter_term(TvTranslator *t, const TvExpr *expr);
 
 /* recursion.c */
 TvFlow tv_recursive_rows(TvTranslator *t, TvFrame *frame, const TvRelation *relation);

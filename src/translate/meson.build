@@ -15,6 +15,7 @@ sources += files(
   'named.c',
   'numbers.c',
   'order.c',
+  'parameter.c',
   'pattern.c',
   'recursion.c',
   'rollup.c',
@@ -30,6 +31,7 @@ sources += files(
   'translate.c',
   'tree.c',
   'tree_nest.c',
+  'views.c',
   'window.c',
 )
 if with['mongodb']

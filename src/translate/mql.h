@@ -13,6 +13,7 @@ typedef struct {
     unsigned count;
 } TvList;
 
+typedef struct TvParameter TvParameter;
 typedef struct TvRecursion TvRecursion;
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     bool mysql;
     bool postgres;
     bool **used;                  /* for each of the plan's relations, the columns that it reads */
+    TvParameter *parameters;      /* for each of the plan's */
     GHashTable *names;            /* every field name that is taken */
     GHashTable *named;            /* an owner to its field's name */
     GHashTable *compiled;         /* an uncorrelated select to its TvFlow */

@@ -84,7 +84,8 @@ bool tv_row_count(TvTranslator *t, const TvExpr *clause, int64_t *count)
         return false;
     TvFlow nowhere = tv_flow_unit(t, NULL);
     if (!tv_term_integer(tv_term(&nowhere, clause), count) || (*count < 0 && !t->sqlite))
-        tv_refuse(t, "LIMIT and OFFSET need a constant count of rows");
+        tv_refuse(t, "LIMIT and OFFSET need a constant count of rows%s",
+                  clause->kind == TV_EXPR_PARAMETER ? ", such as a \"-- params:\" line gives" : "");
     return *count >= 0;
 }
 

@@ -16,6 +16,19 @@ static bool is_called(const TvExpr *expr, const char *name)
            g_ascii_strcasecmp(expr->name, name) == 0;
 }
 
+/* GROUPING() has a bit for each of its arguments that is not among `keys`. */
+static TvTerm grouping_bits(TvTranslator *t, const TvExpr *call, const GPtrArray *keys)
+{
+    int64_t bits = 0;
+    for (unsigned i = 0; i < call->arg_count; i++) {
+        bool kept = false;
+        for (unsigned j = 0; j < keys->len; j++)
+            kept = kept || tv_expr_equal(keys->pdata[j], call->args[i]);
+        bits = bits * 2 + !kept;
+    }
+    return tv_term_constant(t, tv_integer(bits));
+}
+
 /* A bit for each key that is left out, the last key's being the lowest. */
 static TvFlow group_without(TvFlow flow, const Rollup *rollup, unsigned left_out)
 {
@@ -36,6 +49,8 @@ static TvFlow group_without(TvFlow flow, const Rollup *rollup, unsigned left_out
     for (unsigned i = 0; i < rollup->values.count; i++) {
         const TvTerm *known = tv_flow_recall(&flow, rollup->values.at[i]);
         flow.outputs[i] = known ? *known : tv_term_null();
+        if (is_called(rollup->values.at[i], "grouping"))
+            flow.outputs[i] = grouping_bits(t, rollup->values.at[i], keys);
     }
     return flow;
 }
@@ -56,13 +71,24 @@ static void pack(TvFlow *flow, const Rollup *rollup, TvTerm *common)
     tv_flow_replace(flow, members);
 }
 
+static bool find_grouping(const TvExpr *expr, void *calls)
+{
+    if (is_called(expr, "grouping") && expr->arg_count <= MOST_KEYS)
+        g_ptr_array_add(calls, (void *)expr);
+    return true;
+}
+
 static void list_values(TvTranslator *t, Rollup *rollup)
 {
+    g_autoptr(GPtrArray) groupings = g_ptr_array_new();
+    tv_select_walk_exprs(rollup->select, find_grouping, groupings);
     rollup->values = rollup->fixed;
     for (unsigned i = 0; i < rollup->call->arg_count; i++)
         tv_list_add(t, &rollup->values, rollup->call->args[i]);
     for (unsigned i = 0; i < rollup->select->aggregates->len; i++)
         tv_list_add(t, &rollup->values, rollup->select->aggregates->pdata[i]);
+    for (unsigned i = 0; i < groupings->len; i++)
+        tv_list_add(t, &rollup->values, groupings->pdata[i]);
 }
 
 bool tv_group_by_sets(TvFlow *flow, const TvSelect *select)

@@ -73,13 +73,27 @@ static const char *null_test(TvTranslator *t, TvTerm term, bool wanted)
     return tv_mql(t, wanted ? "{$lte: [%1, null]}" : "{$gt: [%1, null]}", term.mql);
 }
 
+/* PostgreSQL gives two or more constants the type that they share with what is sought. */
+static bool lists_singles(TvTranslator *t, const TvTerm *args, unsigned count)
+{
+    unsigned constants = 0;
+    for (unsigned i = 1; i < count; i++) {
+        if (args[i].form == TV_FORM_REAL && !args[i].single && args[i].table == NULL)
+            return false;
+        constants += args[i].constant != NULL || args[i].form == TV_FORM_NULL;
+    }
+    return t->postgres && args[0].single && constants > 1;
+}
+
 static const char *in_test(TvTranslator *t, const TvTerm *args, unsigned count, bool wanted)
 {
     TvList tests = {0};
     TvList constants = {0};
     TvTerm sought = {0};
+    bool singles = lists_singles(t, args, count);
     for (unsigned i = 1; i < count; i++) {
-        TvTerm candidate = args[i];
+        TvTerm candidate =
+            singles && args[i].constant ? tv_to_single(t, tv_to_real(t, args[i])) : args[i];
         candidate.affinity = TV_LEANS_NOWHERE;
         TvComparison equal = tv_comparison(t, TV_FN_EQUAL, args[0], candidate);
         /* Constants of one form make one key of what is sought. */
@@ -368,8 +382,7 @@ TvTerm tv_term(TvFlow *flow, const TvExpr *expr)
     if (expr->kind == TV_EXPR_COLUMN)
         return column_term(flow, expr);
     if (expr->kind == TV_EXPR_PARAMETER)
-        return tv_term_refuse(
-            t, "a parameter needs its value, in a \"-- params:\" line above the statement");
+        return tv_parameter_term(t, expr);
     if (expr->kind == TV_EXPR_SUBQUERY)
         return tv_subquery_value(flow, expr);
     if (is_predicate(expr))

@@ -110,6 +110,37 @@ static void append_value(GString *out, const json_t *json, int indent)
     append_members(g_string_truncate(out, start), json, indent);
 }
 
+/* $literal keeps text that starts with a dollar from being read as a field. */
+static void append_parameters(GString *script, const json_t *parameters)
+{
+    g_string_append(script, "let: {\n");
+    const char *variable = NULL;
+    json_t *about = NULL;
+    json_object_foreach((json_t *)parameters, variable, about)
+    {
+        const char *name = json_string_value(json_object_get(about, "name"));
+        g_autofree char *note =
+            g_strconcat(name ? name : "", name ? ": " : "",
+                        json_string_value(json_object_get(about, "type")), NULL);
+        g_string_append_printf(script, "  %s: {$literal: null}, ", variable);
+        tv_script_append_comment(script, note);
+    }
+    g_string_append_c(script, '}');
+}
+
+static void append_options(GString *script, const TvTranslation *translation)
+{
+    if (translation->collation == NULL && translation->parameters == NULL)
+        return;
+    g_string_append(script, ", {");
+    if (translation->collation != NULL)
+        append_value(g_string_append(script, "collation: "), translation->collation, -1);
+    if (translation->parameters != NULL)
+        append_parameters(g_string_append(script, translation->collation ? ", " : ""),
+                          translation->parameters);
+    g_string_append_c(script, '}');
+}
+
 void tv_script_append_query(GString *script, const TvTranslation *translation)
 {
     g_autoptr(json_t) name = tv_json_text(translation->collection);
@@ -120,10 +151,7 @@ void tv_script_append_query(GString *script, const TvTranslation *translation)
         g_string_append(script, ",\n");
     }
     g_string_append_c(script, ']');
-    if (translation->collation != NULL) {
-        append_value(g_string_append(script, ", {collation: "), translation->collation, -1);
-        g_string_append_c(script, '}');
-    }
+    append_options(script, translation);
     g_string_append(script, ");\n");
 }
 

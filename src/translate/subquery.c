@@ -259,7 +259,8 @@ static const char *semi_join(TvFlow *flow, const TvExpr *expr)
         const TvExpr *column = output_of(select, i);
         if (!plain) {
             /* A set operation's outputs have no expressions, so each gets one to be known by. */
-            column = tv_keep(t, &(TvExpr){TV_EXPR_PARAMETER, .parameter = i}, sizeof(TvExpr));
+            TvExpr unused = {TV_EXPR_PARAMETER, .parameter = t->plan->parameters->len + i};
+            column = tv_keep(t, &unused, sizeof unused);
             tv_flow_learn(&inner, column, inner.outputs[i]);
         }
         tv_list_add(t, &linking.outer, sought.at[i]);

@@ -31,6 +31,7 @@ void tv_translation_free(TvTranslation *translation)
     g_free(translation->collection);
     json_decref(translation->pipeline);
     json_decref(translation->collation);
+    json_decref(translation->parameters);
     g_array_unref(translation->levels);
     g_array_unref(translation->fields);
     g_free(translation);
@@ -263,6 +264,7 @@ static void run(TvTranslator *t, TvTranslation *translation)
         return;
     }
     find_used_columns(t);
+    translation->parameters = tv_find_parameters(t);
     reserve_names(t);
     TvFlow flow = tv_is_tree_query(select) ? tv_tree_query(t, select, translation)
                                            : flat_query(t, select, translation);

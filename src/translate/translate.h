@@ -28,11 +28,14 @@ typedef struct {
     char *collection;
     json_t *pipeline;  /* an array of stages, in Extended JSON */
     json_t *collation; /* for the aggregate command; usually NULL */
-    GArray *levels;    /* TvResultLevel, each parent before its children */
-    GArray *fields;    /* TvResultField, for each output */
+    /* The variables that the command's `let` must give, each to its "type" and any "name"; or NULL.
+     */
+    json_t *parameters;
+    GArray *levels; /* TvResultLevel, each parent before its children */
+    GArray *fields; /* TvResultField, for each output */
 } TvTranslation;
 
-/* `plan` has no parameters left. What has no exact translation gives NULL and a `refusal`, with
+/* What has no exact translation gives NULL and a `refusal`, with
  * its place; `error` is only for a source that fails. */
 TvTranslation *tv_translate(const TvPlan *plan, const TvLayout *layout, TvSurvey *survey,
                             GError **refusal, GError **error);

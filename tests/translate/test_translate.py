@@ -1,7 +1,10 @@
 """What the command prints, refuses and finds, on a small shop."""
 
+import collections
+import contextlib
 import datetime
 import json
+import sqlite3
 
 import pytest
 from bson import json_util
@@ -12,6 +15,9 @@ CREATE TABLE tags (id INTEGER PRIMARY KEY, label TEXT);
 CREATE TABLE posts (id INTEGER PRIMARY KEY, user_id INT REFERENCES users, title TEXT, at DATETIME);
 CREATE TABLE tagging (post_id INT REFERENCES posts, tag_id INT REFERENCES tags,
                       PRIMARY KEY (post_id, tag_id));
+CREATE VIEW counts (who, n) AS SELECT user_id, count(*) FROM posts GROUP BY 1;
+CREATE VIEW authors AS WITH c AS (SELECT * FROM counts) SELECT name, n FROM users, c WHERE who = id;
+CREATE VIEW sounds AS SELECT soundex(name) FROM users;
 INSERT INTO users VALUES (1, 'Ana', 30, '2024-01-01 10:00:00.000250'),
                          (2, '$name', 17, '2024-01-01 10:00:00.000100'), (3, 'Cy', NULL, NULL);
 INSERT INTO tags VALUES (1, 'a.*'), (2, 'abc'), (3, 'unused');
@@ -84,6 +90,39 @@ def test_parameters_and_a_filter_that_the_query_implies(documents_of):
     assert found == [{"name": "Ana"}]
 
 
+@pytest.mark.parametrize("condition, values", [
+    ("u.id = ?", [1]), ("u.id = ?", [None]), ("name = ?", ["$name"]), ("name LIKE ?", ["a%"]),
+    ("name LIKE '%' || ? || '%'", ["N"]), ("age BETWEEN ? AND ?", [17, 29.5]),
+    ("age NOT IN (?, ?)", [17, None]), ("?1 IS NULL OR title = ?1", [None]),
+    ("?1 IS NULL OR title = ?1", ["two"]),
+    ("u.id IN (SELECT post_id FROM tagging WHERE tag_id = ? UNION SELECT id FROM tags"
+     " WHERE label = ?)", [7, "unused"])])
+def test_parameters_with_no_values_are_variables(transvase, project, mongo, condition, values):
+    query = f"SELECT name, title FROM users u LEFT JOIN posts ON user_id = u.id WHERE {condition}"
+    project(query, to=mongo.url)
+    transvase("migrate")
+    result = transvase.json("translate")["queries"]["q1"]
+    given = {name: {"$literal": value} for name, value in zip(result["parameters"], values)}
+    found = mongo.connection[result["collection"]].aggregate(
+        json_util.loads(json.dumps(result["pipeline"])), let=given)
+    with contextlib.closing(sqlite3.connect(transvase.folder / "shop.db")) as source:
+        expected = collections.Counter(source.execute(query, values))
+    assert collections.Counter(tuple(row.values()) for row in found) == expected
+
+
+def test_the_script_leaves_a_place_for_each_parameter(transvase, project):
+    project("SELECT id FROM users WHERE age > :least AND name = :who")
+    assert transvase("translate").stdout.endswith(
+        "], {let: {\n  p1: {$literal: null}, // least: integer\n"
+        "  p2: {$literal: null}, // who: text\n}});\n")
+
+
+def test_views_are_computed_from_their_tables(documents_of):
+    found = documents_of("WITH posts AS (SELECT 5 AS n) SELECT name, authors.n + posts.n AS n"
+                         " FROM authors, posts ORDER BY 1 LIMIT 3")
+    assert found == [{"name": "Ana", "n": 7}]
+
+
 @pytest.mark.parametrize("query, options, reason", [
     ("SELECT name FROM users WHERE age > 17", {"trees": [{"table": "users", "where": "age > 18"}]},
      'filters out rows of "users", by "where: age > 18" (q.sql:1:18)'),
@@ -93,7 +132,9 @@ def test_parameters_and_a_filter_that_the_query_implies(documents_of):
     ("SELECT label FROM tags", {"rest": "drop"}, 'leaves out table "tags"'),
     ("SELECT id FROM posts WHERE at > '2024-01-02'", {}, "spells them in several ways"),
     ("SELECT id,\n soundex(name) FROM users", {}, "soundex() cannot be translated exactly"),
-    ("SELECT id FROM users WHERE id = ?", {}, "-- params:"),
+    ("SELECT id FROM users LIMIT ?", {}, "-- params:"),
+    ("SELECT id FROM users WHERE id + ? > 1", {}, "-- params:"),
+    ("SELECT * FROM sounds", {}, "soundex() cannot be translated exactly (view sounds:1:9)"),
     ("DELETE FROM users", {}, "writes")])
 def test_a_refusal_gives_its_reason(transvase, project, query, options, reason):
     project(query, "SELECT 1", **options)

@@ -1,0 +1,101 @@
+"""The types, collations and views that only PostgreSQL and MySQL have."""
+
+import datetime
+import json
+
+import pytest
+from bson import json_util
+from pymongo.errors import OperationFailure
+
+ROWS = """
+INSERT INTO people VALUES (1, 'Éva', 'Éva', 'ok', 0.1, 19.99, '2024-01-31 10:00:00'),
+    (2, 'eva ', 'EVA', 'sad', 1.1, 5, '2024-02-01 00:00:00'),
+    (3, 'Straße', 'strasse', 'happy', 16777216, 0.1, NULL), (4, 'strasse', 'Straße', NULL, 2.5, 5,
+    '2024-02-01 00:00:00'), (5, NULL, NULL, 'ok', NULL, NULL, '2023-12-31 23:59:59'),
+    (6, 'a_b', 'Zoë', 'sad', 0.1, 7.5, NULL), (7, 'a-b', 'zoe', 'happy', -3.3, 1, NULL);
+CREATE VIEW moods AS SELECT mood, count(*) AS n, sum(price) AS total FROM people GROUP BY mood;
+"""
+TABLES = {
+    "postgres": """
+        CREATE TYPE feeling AS ENUM ('sad', 'ok', 'happy');
+        CREATE TABLE people (id int PRIMARY KEY, name text, nick varchar(20), mood feeling,
+                             score real, price numeric(6, 2), seen timestamp);""",
+    "mysql": """
+        CREATE TABLE people (id int PRIMARY KEY, name varchar(20) COLLATE utf8mb4_unicode_ci,
+                             nick varchar(20) COLLATE utf8mb4_general_ci,
+                             mood enum('sad', 'ok', 'happy'), score float, price decimal(6, 2),
+                             seen datetime) CHARSET utf8mb4;"""}
+COMMON = [
+    "SELECT id, mood FROM people ORDER BY mood, id",
+    "SELECT id FROM people WHERE mood > 'ok'",
+    "SELECT min(mood), max(mood), count(DISTINCT mood) FROM people",
+    "SELECT id, rank() OVER (ORDER BY mood DESC) FROM people",
+    "SELECT id, score, score * 2, score + price FROM people",
+    "SELECT id FROM people WHERE score = 0.1 OR score = 2.5",
+    "SELECT id FROM people WHERE score > 0.1",
+    "SELECT id FROM people WHERE score IN (0.1, 1.1, 2.5)",
+    "SELECT id FROM people WHERE score NOT IN (0.1, 2.5) OR score IN (1.1)",
+    "SELECT id, coalesce(score, 1.1) * 2 FROM people WHERE coalesce(score, 1.1) > 1.1",
+    "SELECT avg(score), max(score), min(score) FROM people",
+    "SELECT a.id, b.id FROM people a JOIN people b ON a.score = b.price",
+    "SELECT id FROM people WHERE score BETWEEN 0.1 AND 1.1",
+    "SELECT id FROM people WHERE name = 'EVA' OR name IN ('STRASSE')",
+    "SELECT id FROM people WHERE name LIKE 'stra%e' OR name LIKE '_va' OR nick LIKE '%OE'",
+    "SELECT count(*), count(DISTINCT name), count(DISTINCT nick) FROM people",
+    "SELECT a.id, b.id FROM people a JOIN people b ON a.name = b.name",
+    "SELECT id, upper(name), lower(nick) FROM people",
+    "SELECT * FROM moods WHERE n > 1 ORDER BY mood LIMIT 2",
+    "SELECT id, total FROM people JOIN moods USING (mood)"]
+OWN = {
+    "postgres": [
+        "SELECT id, coalesce(score, 0.3), greatest(score, price) FROM people",
+        "SELECT score FROM people UNION SELECT price FROM people",
+        "SELECT CASE grouping(mood) WHEN 1 THEN 'all' ELSE mood::text END, count(*) FROM people"
+        " GROUP BY ROLLUP (mood) ORDER BY grouping(mood), mood",
+        "SELECT mood, price, count(*), grouping(mood, price) FROM people"
+        " GROUP BY CUBE (mood, price)",
+        "SELECT mood, sum(price) FROM people WHERE id < 0 GROUP BY CUBE (mood)",
+        "SELECT id, mood, sum(price) FROM people GROUP BY id, CUBE (mood) ORDER BY 2, 1"],
+    "mysql": ["SELECT id FROM people ORDER BY name, id",
+              "SELECT id FROM people WHERE name < 'f' AND nick >= 'eva'"]}
+
+
+@pytest.fixture(params=TABLES)
+def server(request, transvase, mongo):
+    source = request.getfixturevalue(request.param)
+    source.execute(TABLES[request.param] + ROWS)
+    transvase.write("q.sql", "SELECT id FROM people")
+    transvase.project(sources={"s": source.url}, workload="q.sql", migrate={"to": mongo.url})
+    transvase("migrate")
+    return request.param
+
+
+def translate(transvase, queries, *options):
+    transvase.write("q.sql", ";\n".join(queries))
+    return list(transvase.json("translate", *options, status=None)["queries"].values())
+
+
+def test_every_query_is_proved(transvase, server):
+    queries = COMMON + OWN[server]
+    faults = [f"{query}: {result.get('difference') or result['unsupported']}"
+              for query, result in zip(queries, translate(transvase, queries, "--prove"))
+              if not result.get("proved")]
+    assert not faults, "\n".join(faults)
+
+
+def test_a_parameter_compares_as_its_column_does(transvase, server, mongo):
+    mark = "$1" if server == "postgres" else "?"
+    columns = ["price", "seen", "nick", "mood", "lower(nick)"]
+    results = translate(transvase, [f"SELECT id FROM people WHERE {column} = {mark} ORDER BY id"
+                                    for column in columns])
+
+    def find(column, value):
+        pipeline = json_util.loads(json.dumps(results[columns.index(column)]["pipeline"]))
+        return [row["id"] for row in mongo.connection.people.aggregate(pipeline, let={"p1": value})]
+
+    assert find("price", 19.99) == [1]
+    assert find("seen", datetime.datetime(2024, 2, 1)) == [2, 4]
+    assert find("nick", "Éva") == ([1] if server == "postgres" else [1, 2])
+    assert find("mood", "ok") == [1, 5]
+    with pytest.raises(OperationFailure, match="a letter that its column had not"):
+        find("lower(nick)", "ève")

@@ -35,17 +35,31 @@ double tv_estimate_words(const TvPlanner *planner, const GPtrArray *exprs)
     return words;
 }
 
-static bool count_operator(const TvExpr *expr, void *count)
+typedef struct {
+    const TvPlanner *planner;
+    double count;
+} Operators;
+
+/* A decimal that SQLite hands to our evaluator is spelt and read again. */
+static bool count_operator(const TvExpr *expr, void *data)
 {
-    *(double *)count += expr->kind == TV_EXPR_CALL || expr->kind == TV_EXPR_AGGREGATE;
+    enum { OPERATORS_A_DECIMAL = 10 };
+    Operators *operators = data;
+    if (expr->kind != TV_EXPR_CALL && expr->kind != TV_EXPR_AGGREGATE)
+        return true;
+    operators->count++;
+    for (unsigned i = 0; tv_planner_may_compute(operators->planner, expr) && i < expr->arg_count;
+         i++)
+        if (expr->args[i]->type.kind == TV_DECIMAL && expr->args[i]->kind != TV_EXPR_LITERAL)
+            operators->count += OPERATORS_A_DECIMAL;
     return true;
 }
 
-double tv_estimate_operators(const TvExpr *expr)
+double tv_estimate_operators(const TvPlanner *planner, const TvExpr *expr)
 {
-    double count = 0;
-    tv_expr_walk(expr, count_operator, &count);
-    return count;
+    Operators operators = {planner};
+    tv_expr_walk(expr, count_operator, &operators);
+    return operators.count;
 }
 
 static const TvTableFacts *only_table(const TvPlanner *planner, const TvExpr *expr)

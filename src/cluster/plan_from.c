@@ -113,7 +113,7 @@ static TvFragment *filter(TvPlanner *planner, TvFragment *fragment, GPtrArray *p
         fragment->where =
             tv_planner_and(planner, fragment->where, tv_planner_print(planner, condition));
         fragment->load.of[TV_TERM_COMPUTE] +=
-            fragment->rows * share * tv_estimate_operators(condition);
+            fragment->rows * share * tv_estimate_operators(planner, condition);
         fragment->rows *= tv_estimate_selectivity(planner, condition);
     }
     remove_all(pool, conditions);

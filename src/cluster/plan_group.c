@@ -151,11 +151,12 @@ static void estimate_grouping(TvPlanner *planner, TvFragment *fragment, const GP
     double rows = tv_fragment_busiest(fragment);
     for (unsigned i = 0; i < aggregates->len; i++) {
         const TvExpr *aggregate = aggregates->pdata[i];
-        fragment->load.of[TV_TERM_COMPUTE] += rows * tv_estimate_operators(aggregate);
+        fragment->load.of[TV_TERM_COMPUTE] += rows * tv_estimate_operators(planner, aggregate);
         fragment->load.of[TV_TERM_SEARCH] += aggregate->distinct && are_together ? rows * 8 : 0;
     }
     for (unsigned i = 0; i < keys->len; i++)
-        fragment->load.of[TV_TERM_COMPUTE] += rows * (1 + tv_estimate_operators(keys->pdata[i]));
+        fragment->load.of[TV_TERM_COMPUTE] +=
+            rows * (1 + tv_estimate_operators(planner, keys->pdata[i]));
     const TvExpr *first = keys->len > 0 ? keys->pdata[0] : NULL;
     bool by_index = keys->len == 1 && tv_estimate_is_indexed(first) &&
                     first->relation == fragment->driver && fragment->sorted_by == NULL &&

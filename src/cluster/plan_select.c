@@ -170,7 +170,8 @@ static void estimate_finish(TvPlanner *planner, TvFragment *fragment, const GPtr
     const TvSelect *select = planner->scope.select;
     double rows = tv_fragment_busiest(fragment);
     for (unsigned i = 0; !select->grouped && i < columns->len; i++)
-        fragment->load.of[TV_TERM_COMPUTE] += rows * tv_estimate_operators(columns->pdata[i]);
+        fragment->load.of[TV_TERM_COMPUTE] +=
+            rows * tv_estimate_operators(planner, columns->pdata[i]);
     if (select->distinct) {
         double left = tv_estimate_groups(planner, columns, rows, fragment->rows);
         fragment->load.of[TV_TERM_SEARCH] += rows * log2(2 + left);

@@ -43,21 +43,31 @@ static bool adds_decimals(const TvExpr *expr)
     return adds && has_decimal;
 }
 
-static bool is_held(const TvExpr *expr, void *data)
+bool tv_planner_may_compute(const TvPlanner *planner, const TvExpr *expr)
 {
-    const TvPlanner *planner = data;
-    if (expr->kind == TV_EXPR_COLUMN || bound_sql(planner, expr) != NULL)
-        return true;
-    return !tv_planner_evaluates(planner) &&
-           !(planner->nodes == TV_DIALECT_SQLITE && adds_decimals(expr));
+    return tv_planner_evaluates(planner) ||
+           (planner->nodes == TV_DIALECT_SQLITE && adds_decimals(expr));
+}
+
+static bool is_held(const TvExpr *expr, void *planner)
+{
+    return expr->kind == TV_EXPR_COLUMN || bound_sql(planner, expr) != NULL ||
+           !tv_planner_may_compute(planner, expr);
+}
+
+/* A table's own decimals are numbers, which sort as they are. */
+static bool needs_converting(const TvExpr *expr, TvDecimalForm form)
+{
+    if (form == TV_FORM_EQUATED || (form == TV_FORM_ORDERED && tv_expr_base_column(expr) != NULL))
+        return false;
+    return tv_computing_converts(expr, form);
 }
 
 static void write_held(GString *out, const TvExpr *expr, TvDecimalForm form, void *data)
 {
     TvPlanner *planner = data;
     const char *sql = bound_sql(planner, expr);
-    if (tv_planner_evaluates(planner) && form != TV_FORM_EQUATED &&
-        tv_computing_converts(expr, form))
+    if (tv_planner_evaluates(planner) && needs_converting(expr, form))
         tv_computing_print_site(&planner->computing, out, expr, form, true);
     else if (sql != NULL)
         g_string_append(out, sql);

@@ -72,6 +72,8 @@ void tv_planner_refuse(TvPlanner *planner, TvPosition at, const char *what);
 void tv_planner_prepare_printing(TvPlanner *planner);
 /* Whether the nodes are SQLite and the source is not, so that our evaluator gives the meanings. */
 bool tv_planner_evaluates(const TvPlanner *planner);
+/* Whether the nodes may leave `expr` to our evaluator. */
+bool tv_planner_may_compute(const TvPlanner *planner, const TvExpr *expr);
 void tv_planner_bind(TvPlanner *planner, const TvExpr *expr, const char *sql);
 const char *tv_planner_print(TvPlanner *planner, const TvExpr *expr);
 const char *tv_planner_print_order(TvPlanner *planner, const GPtrArray *keys);
@@ -125,7 +127,7 @@ void tv_ship_result(TvPlanner *planner, const TvFragment *fragment, const GPtrAr
 
 double tv_fragment_busiest(const TvFragment *fragment);
 double tv_estimate_words(const TvPlanner *planner, const GPtrArray *exprs);
-double tv_estimate_operators(const TvExpr *expr);
+double tv_estimate_operators(const TvPlanner *planner, const TvExpr *expr);
 double tv_estimate_distinct(const TvPlanner *planner, const TvExpr *expr, double rows);
 /* The groups among `rows` of a fragment's `all` rows. */
 double tv_estimate_groups(const TvPlanner *planner, const GPtrArray *keys, double rows, double all);

@@ -24,7 +24,7 @@ TvDecimalForm tv_forms_unmark(const TvExpr **expr);
 GPtrArray *tv_forms_mark_keys(TvForms *forms, const GPtrArray *keys, TvDecimalForm form);
 
 /* For an expression that SQLite computes itself, and whose result is wanted in `form`. */
-TvExpr *tv_forms_of_call(TvForms *forms, const TvExpr *expr, TvDecimalForm form);
-const TvSelect *tv_forms_of_select(TvForms *forms, const TvSelect *select);
+TvExpr *tv_forms_of_call(TvForms *forms, const TvExpr *original, TvDecimalForm form);
+const TvSelect *tv_forms_of_select(TvForms *forms, const TvSelect *original);
 /* Whether a derived table has each column twice: as it is equated, and after all those, exact. */
 bool tv_forms_are_doubled(const TvSelect *select);

@@ -10,8 +10,9 @@ from cluster import jobs
 
 TABLE = ("CREATE TABLE t (id INT PRIMARY KEY, g INT, big BIGINT, price DECIMAL(15,2), "
          "rate DECIMAL(14,12), name VARCHAR(9), day DATE)")
+PRICES = ["9999999999999.99", "2.50", "-7", "NULL"]
 ROWS = "INSERT INTO t VALUES " + ", ".join(
-    f"({i}, {i % 7 or 'NULL'}, {2**62 + i}, {['9999999999999.99', '2.50', '-7', 'NULL', i][i % 5]}, "
+    f"({i}, {i % 7 or 'NULL'}, {2**62 + i}, {[*PRICES, i][i % 5]}, "
     f"0.{i * 7919:012}, '{['é', 'Éa', 'b'][i % 3]}', '2024-01-{i % 28 + 1:02}')"
     for i in range(120))
 AVERAGES = "SELECT g, avg(price) AS a FROM t GROUP BY g"
@@ -27,6 +28,7 @@ QUERIES = [
     f"SELECT count(*) FROM ({AVERAGES}) x JOIN ({AVERAGES}) y ON x.a < y.a",
     "SELECT g, rank() OVER (ORDER BY avg(price)) FROM t GROUP BY g ORDER BY g",
     "SELECT price * rate AS p FROM t WHERE price > 0 ORDER BY p DESC LIMIT 30 OFFSET 3",
+    "SELECT price, id FROM t WHERE price < 99 ORDER BY price DESC, id LIMIT 60",
     "SELECT DISTINCT price * rate FROM t ORDER BY 1",
     "SELECT price * rate, count(*) FROM t GROUP BY price * rate ORDER BY 1 DESC",
     "SELECT price FROM t UNION SELECT price * rate FROM t ORDER BY 1 LIMIT 90",
@@ -61,7 +63,8 @@ def test_a_servers_digits_are_kept(transvase, request, kind):
     source.execute(TABLE)
     source.execute(ROWS)
     queries = QUERIES + OWN[kind]
-    transvase.project(sources={"shop": source.url}, cluster={"layouts": {"l": {"t": "round_robin"}}})
+    transvase.project(sources={"shop": source.url},
+                      cluster={"layouts": {"l": {"t": "round_robin"}}})
     jobs.run(transvase, 3, "cluster", "distribute")
     results = json.loads(jobs.run(transvase, 3, "cluster", "query", *queries).stdout,
                          parse_float=decimal.Decimal)["queries"].values()

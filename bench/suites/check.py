@@ -16,7 +16,7 @@ BOOKSHOP = ROOT / "examples/bookshop"
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="bench/run check", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--cells", nargs="+", default=["2", "3"], help="2 is the default scope")
+    parser.add_argument("--cells", nargs="+", default=["default", "3"])
     options = parser.parse_args(arguments)
     with ram_folder() as folder:
         shutil.copy(BOOKSHOP / "transvase.yaml", folder)
@@ -24,7 +24,8 @@ def main(arguments: list[str]) -> None:
             with contextlib.closing(sqlite3.connect(folder / f"{shop}.db")) as database:
                 database.executescript((BOOKSHOP / f"{shop}-1.sql").read_text())
         for cells in options.cells:
-            command = [str(PROGRAM), "warehouse", "check", "--cells", cells]
+            command = [str(PROGRAM), "warehouse", "check"]
+            command += [] if cells == "default" else ["--cells", cells]
             result = json.loads(subprocess.check_output([*command, "--json"], cwd=folder))
             label = (f"--cells {cells}: {result['verdict']}, {result['histories']:,} histories, "
                      f"{result['states']:,} states, {len(result['run'][0]['tasks'])} tasks")

@@ -1,4 +1,4 @@
-"""`warehouse export`. The Alloy Analyzer runs where ALLOY_JAR names its jar, and takes a few minutes."""
+"""`warehouse export`. The Alloy Analyzer runs where ALLOY_JAR names its jar, and takes minutes."""
 
 import os
 import re

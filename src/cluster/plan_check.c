@@ -60,10 +60,64 @@ static bool orders_computed_decimals(const TvExpr *expr)
     return output->type.kind == TV_DECIMAL && tv_expr_base_column(output->expr) == NULL;
 }
 
+static TvKind output_kind(const TvSelect *select, unsigned position)
+{
+    return ((const TvOutput *)select->outputs->pdata[position])->type.kind;
+}
+
+static void check_same_moments(TvPlanner *planner, TvPosition at, TvKind one, TvKind other)
+{
+    if (one != other && tv_kind_is_moment(one) && tv_kind_is_moment(other))
+        tv_planner_refuse(planner, at,
+                          tv_planner_format(planner,
+                                            "on SQLite nodes, mixing %s and %s with no CAST",
+                                            tv_kind_name(one), tv_kind_name(other)));
+}
+
+static void check_orderable(TvPlanner *planner, TvPosition at, TvKind kind)
+{
+    if (kind == TV_INTERVAL)
+        tv_planner_refuse(planner, at, "on SQLite nodes, ordering intervals");
+}
+
+/* `select` is for keys that are positions. */
+static void check_keys(TvPlanner *planner, const TvSelect *select, const GPtrArray *keys)
+{
+    for (unsigned i = 0; i < keys->len; i++) {
+        const TvSortKey *key = keys->pdata[i];
+        if (key->expr != NULL)
+            check_orderable(planner, key->expr->at, key->expr->type.kind);
+        else
+            check_orderable(planner, select->at, output_kind(select, (unsigned)key->output));
+    }
+}
+
+static bool check_expr_as_text(const TvExpr *expr, void *planner)
+{
+    if (orders_computed_decimals(expr))
+        tv_planner_refuse(planner, expr->at, "on SQLite nodes, ANY or ALL over computed decimals");
+    if (expr->kind == TV_EXPR_ANY || expr->kind == TV_EXPR_ALL)
+        check_same_moments(planner, expr->at, expr->args[0]->type.kind,
+                           output_kind(expr->select, 0));
+    if (expr->function == TV_FN_MIN || expr->function == TV_FN_MAX)
+        check_orderable(planner, expr->at, expr->type.kind);
+    if (expr->window != NULL)
+        check_keys(planner, NULL, expr->window->order_by);
+    return true;
+}
+
+/* SQLite holds moments, intervals and long decimals as text, and here would compare that itself. */
+static void check_values_as_text(TvPlanner *planner, const TvSelect *select)
+{
+    for (unsigned i = 0; select->left != NULL && i < select->outputs->len; i++)
+        check_same_moments(planner, select->at, output_kind(select->left, i),
+                           output_kind(select->right, i));
+    check_keys(planner, select, select->order_by);
+    tv_select_walk_exprs(select, check_expr_as_text, planner);
+}
+
 static bool check_compared_subquery(const TvExpr *expr, void *planner)
 {
-    if (tv_planner_evaluates(planner) && orders_computed_decimals(expr))
-        tv_planner_refuse(planner, expr->at, "on SQLite nodes, ANY or ALL over computed decimals");
     if (expr->select != NULL && expr->kind != TV_EXPR_EXISTS)
         check_outputs(planner, expr->select, true);
     return true;
@@ -75,6 +129,8 @@ static void check_select(const TvSelect *select, void *data)
     for (unsigned i = 0; i < select->ctes->len; i++)
         if (((const TvCte *)select->ctes->pdata[i])->recursive)
             tv_planner_refuse(planner, select->at, "WITH RECURSIVE");
+    if (tv_planner_evaluates(planner))
+        check_values_as_text(planner, select);
     check_outputs(planner, select, select->distinct);
     for (unsigned i = 0; i < select->order_by->len; i++)
         tv_expr_walk(((const TvSortKey *)select->order_by->pdata[i])->expr, check_expr, planner);

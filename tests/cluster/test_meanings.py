@@ -78,9 +78,15 @@ def test_a_servers_digits_are_kept(transvase, request, kind):
     ("SELECT price / (id - 1) FROM t", "by zero"),
     ("SELECT id * 9223372036854775807 FROM t", "integer"),
     ("SELECT id FROM t WHERE price > ALL (SELECT price / 3 FROM t)", "ANY or ALL"),
+    ("SELECT id FROM t WHERE day IN (SELECT seen FROM t)", "mixing date and timestamp"),
+    ("SELECT day FROM t UNION SELECT seen FROM t", "mixing date and timestamp"),
+    ("SELECT id FROM t ORDER BY seen - day", "ordering intervals"),
+    ("SELECT max(seen - day) FROM t", "ordering intervals"),
+    ("SELECT rank() OVER (ORDER BY seen - day) FROM t", "ordering intervals"),
 ])
 def test_what_has_no_answer_is_an_error(transvase, sql, message):
-    transvase.write("shop/t.csv", "id,price\n1,2.50\n2,1.25\n")
+    transvase.write("shop/t.csv", "id,price,day,seen\n1,2.50,2024-01-01,2024-01-01 05:00:00\n"
+                    "2,1.25,2024-01-02,2024-01-02 15:00:00\n")
     transvase.project(sources={"shop": "shop"})
     transvase("cluster", "distribute", "-n", 1)
     assert message in transvase.error("cluster", "query", "-n", 1, sql)

@@ -11,7 +11,8 @@ from bson import Decimal128, json_util
 
 from translate import random_queries
 
-SEEDS = range(int(os.environ.get("TRANSVASE_SEEDS", 3)))
+# Seeds 4 and 5 are the first whose queries read unattached rows.
+SEEDS = range(3, 3 + int(os.environ.get("TRANSVASE_SEEDS", 3)))
 QUERIES_A_SEED = 50
 
 

@@ -166,6 +166,22 @@ def test_a_changed_document_fails_the_proof(transvase, project, mongo, query, ch
     assert "FAILED: MongoDB gives" in transvase("translate", "--prove", status=1).stdout
 
 
+def test_large_tables_with_no_index_are_joined_by_hashing(transvase, mongo):
+    transvase.sqlite("""
+        CREATE TABLE a (id INTEGER PRIMARY KEY, k INT);
+        WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1500)
+        INSERT INTO a SELECT i, nullif(i % 700, 3) FROM n;
+        CREATE TABLE b (id INTEGER PRIMARY KEY, k INT);
+        INSERT INTO b SELECT id, k * 3 FROM a;""")
+    transvase.write("q.sql", """
+        SELECT a.id, b.id FROM a LEFT JOIN b ON b.k + 0 = a.k AND b.id > a.id;
+        SELECT id FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE b.k + 0 = a.k)""")
+    transvase("migrate", "shop.db", mongo.url)
+    results = transvase.json("translate", "shop.db", mongo.url, "--workload", "q.sql", "--prove")
+    for result in results["queries"].values():
+        assert result["proved"] and any("$unionWith" in stage for stage in result["pipeline"])
+
+
 def test_files_are_proved_too(transvase, mongo):
     transvase.write("csv/sales.csv", "id,day,amount\n1,2024-01-31,1.25\n2,2024-02-01,2.50\n")
     transvase.write("q.sql", "SELECT sum(amount) / 2 FROM sales WHERE day < '2024-02-01'")

@@ -43,11 +43,18 @@ export function svg(tag, attributes = {}, ...children) {
  * @param {Element} parent @param {...Child} children
  */
 export function fill(parent, ...children) {
-  const focused =
-    parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-focus");
+  const focused = focusWithin(parent);
   parent.replaceChildren(...flatten(children));
-  if (focused) focus(parent, `[data-focus="${CSS.escape(focused)}"]`);
+  if (focused) refocus(parent, focused);
 }
+
+/** The `data-focus` of the element in `parent` that has the focus. @param {Element} parent */
+export const focusWithin = (parent) =>
+  (parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-focus")) ||
+  null;
+
+/** @param {Element} parent @param {string} name a `data-focus` */
+export const refocus = (parent, name) => focus(parent, `[data-focus="${CSS.escape(name)}"]`);
 
 /** @param {Element} parent @param {string} selector */
 export function focus(parent, selector) {

@@ -1,6 +1,6 @@
 // The parts that the views share.
 import { ask, Failure } from "./api.js";
-import { fill, focus, h } from "./dom.js";
+import { fill, focus, focusWithin, h, refocus } from "./dom.js";
 import { count, datum, duration } from "./format.js";
 
 const POLL_MILLISECONDS = 150;
@@ -230,30 +230,43 @@ function progressText({ rows, total_rows: total, seconds }) {
         (total > rows ? ` · ${duration((total - rows) / rate)} left` : "");
 }
 
+/** The requests that nothing but Cancel interrupts. */
+const LASTING = new Set(["init", "migrate", "verify", "transform", "load"]);
+
+/** @type {WeakMap<HTMLElement, {name: string, focused: string | null}>} */
+const running = new WeakMap();
+
 /**
  * Shows a request's progress in `place`, with a way to cancel it, and then what `show` makes of
- * its result, or its error. A place runs one request at a time.
+ * its result, or its error. A place runs one request at a time: a new one cancels the one before
+ * it, or is dropped if that is a lasting one.
  * @template {keyof Results} Name
  * @param {HTMLElement} place @param {string} doing @param {Name} name @param {object} body
  * @param {(result: Result<Name>) => Child} show @param {(error: Error) => Child} [showError]
  */
 export async function work(place, doing, name, body, show, showError = problem) {
-  if (place.hasAttribute("aria-busy")) return;
+  const earlier = running.get(place);
+  if (earlier && LASTING.has(earlier.name)) return;
   const job = crypto.randomUUID();
+  const mine = { name, focused: earlier?.focused ?? null };
+  running.set(place, mine);
   const [step, figures, bar] = [
     h("strong", {}, doing),
     h("span", { class: "quiet" }),
     h("progress", { "aria-label": doing }),
   ];
   let isCancelled = false;
-  const cancel = button("Cancel", () => {
-    isCancelled = true;
-    return ask("cancel", { job });
-  });
+  const cancel = button("Cancel", () => (isCancelled = true));
   const panel = h("div", { class: "working" }, step, figures, cancel, bar);
   const timer = setInterval(async () => {
-    if (!panel.isConnected) fill(place, panel);
-    const progress = await ask("progress", { job }).catch(() => null);
+    const isMine = running.get(place) === mine;
+    if (isMine && !panel.isConnected) {
+      mine.focused ??= focusWithin(place);
+      fill(place, panel);
+    }
+    // Cancelling is repeated, as the request may not have reached the server yet.
+    const poll = isCancelled || !isMine ? "cancel" : "progress";
+    const progress = await ask(poll, { job }).catch(() => null);
     if (!progress?.step) return;
     fill(step, capital(progress.step));
     fill(figures, progressText(progress));
@@ -261,14 +274,14 @@ export async function work(place, doing, name, body, show, showError = problem) 
     else bar.removeAttribute("value");
   }, POLL_MILLISECONDS);
   place.setAttribute("aria-busy", "true");
-  const outcome = await ask(name, { ...body, job })
-    .finally(() => {
-      clearInterval(timer);
-      place.removeAttribute("aria-busy");
-    })
-    .then(
-      (result) => [show(result), notes(result.notes)],
-      (error) => (isCancelled ? banner("warn", "Cancelled") : showError(error)),
-    );
-  fill(place, outcome);
+  const draw = await ask(name, { ...body, job }).then(
+    (result) => () => [show(result), notes(result.notes)],
+    (error) => () => (isCancelled ? banner("warn", "Cancelled") : showError(error)),
+  );
+  clearInterval(timer);
+  if (running.get(place) !== mine) return;
+  running.delete(place);
+  place.removeAttribute("aria-busy");
+  fill(place, draw());
+  if (mine.focused && document.activeElement === document.body) refocus(place, mine.focused);
 }

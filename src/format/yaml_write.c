@@ -72,10 +72,22 @@ static bool holds_map(const json_t *json)
     return found;
 }
 
+static bool holds_lines(const json_t *map)
+{
+    bool found = false;
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach((json_t *)map, key, member)
+    {
+        found |= json_is_string(member) && strchr(json_string_value(member), '\n') != NULL;
+    }
+    return found;
+}
+
 /* NULL for a value that deserves several lines. */
 static char *one_line(const json_t *json)
 {
-    if (holds_map(json))
+    if (holds_map(json) || holds_lines(json))
         return NULL;
     g_autofree char *line = tv_yaml_write_flow(json);
     bool has_items = json_array_size(json) > 0 || json_object_size(json) > 0;

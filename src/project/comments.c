@@ -97,18 +97,26 @@ static void carry(Carriage *carriage, unsigned position, size_t at, int length)
                            strstr(after, "\r\n") != NULL ? "\r\n" : "\n"));
 }
 
-/* Between two scalars, only a comment can hold a "#". */
+static void carry_between(Carriage *carriage, unsigned position, size_t start, size_t end)
+{
+    for (size_t at = start; at < end; at++) {
+        size_t length = carriage->before[at] == '#' ? strcspn(carriage->before + at, "\r\n") : 0;
+        if (length > 0)
+            carry(carriage, position, at, (int)length);
+        at += length;
+    }
+}
+
+/* Between two scalars, and on the first line of a block of text, only a comment can hold a "#". */
 static void carry_all(Carriage *carriage, size_t end)
 {
     for (unsigned i = 0; i < carriage->old->len; i++) {
         size_t next = i + 1 < carriage->old->len ? leaf_at(carriage->old, i + 1).node->start : end;
-        for (size_t at = leaf_at(carriage->old, i).node->end; at < next; at++) {
-            size_t length =
-                carriage->before[at] == '#' ? strcspn(carriage->before + at, "\r\n") : 0;
-            if (length > 0)
-                carry(carriage, i, at, (int)length);
-            at += length;
-        }
+        const TvYaml *node = leaf_at(carriage->old, i).node;
+        const char *head = carriage->before + node->start;
+        if (*head == '|' || *head == '>')
+            carry_between(carriage, i, node->start, node->start + strcspn(head, "\r\n"));
+        carry_between(carriage, i, node->end, next);
     }
 }
 

@@ -77,6 +77,52 @@ static char *apply(const char *text, Splice splice)
     return g_strdup_printf("%.*s%s%s", (int)splice.start, text, added->str, text + splice.end);
 }
 
+static const TvYaml *follow(const TvYaml *node, const char *const *keys)
+{
+    return *keys == NULL ? node : follow(tv_yaml_get(node, *keys), keys + 1);
+}
+
+static bool has_scalar(const TvYaml *node, const TvYaml *wanted)
+{
+    if (node->kind == TV_YAML_SCALAR && node->start == wanted->start)
+        return g_str_equal(node->text, wanted->text);
+    for (unsigned i = 0; i < node->count; i++)
+        if (has_scalar(node->items[i], wanted))
+            return true;
+    return false;
+}
+
+/* Turns a quoted value into a "|" block, provided that it then reads back the same. */
+static void try_block(char **text, const TvYaml *value)
+{
+    const char *tail = *text + value->end;
+    size_t tail_length = strcspn(tail, "\r\n");
+    bool ends_line = g_str_has_suffix(value->text, "\n");
+    g_autofree char *body = g_strndup(value->text, strlen(value->text) - ends_line);
+    g_auto(GStrv) lines = g_strsplit(body, "\n", -1);
+    GString *block = g_string_new(ends_line ? "|" : "|-");
+    g_string_append_len(block, tail, (gssize)tail_length);
+    for (char **line = lines; *line != NULL; line++)
+        g_string_append_printf(block, "\n%*s%s", **line ? (int)value->key->at.column + 1 : 0, "",
+                               *line);
+    g_autofree char *tried =
+        apply(*text, (Splice){value->start, value->end + tail_length, g_string_free(block, FALSE)});
+    g_autoptr(TvYaml) document = tv_yaml_parse(tried, strlen(tried), "", NULL);
+    if (document == NULL || !has_scalar(document, value))
+        return;
+    g_free(*text);
+    *text = g_steal_pointer(&tried);
+}
+
+/* From the last to the first, so that each still stands where it was parsed. */
+static void try_blocks(char **text, const TvYaml *node)
+{
+    if (node->kind == TV_YAML_SCALAR && node->key != NULL && strchr(node->text, '\n') != NULL)
+        try_block(text, node);
+    for (unsigned i = node->count; i-- > 0;)
+        try_blocks(text, node->items[i]);
+}
+
 char *tv_project_edit_text(const char *text, const char *file, const char *const *keys,
                            const json_t *value, GError **error)
 {
@@ -85,7 +131,18 @@ char *tv_project_edit_text(const char *text, const char *file, const char *const
     if (document == NULL || !plan(text, document, keys, value, &splice, error))
         return NULL;
     g_autofree char *edited = apply(text, splice);
-    return tv_comments_carry(text, document, keys, edited);
+    g_autofree char *result = tv_comments_carry(text, document, keys, edited);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(TvYaml) fresh = tv_yaml_parse(result, strlen(result), file, &cause);
+    if (fresh == NULL) {
+        tv_fail(error, TV_ERROR_INPUT, "this change would break another part of \"%s\": %s", file,
+                cause->message);
+        tv_error_hint(error, "make the change in the file itself");
+        return NULL;
+    }
+    if (follow(fresh, keys) != NULL)
+        try_blocks(&result, follow(fresh, keys));
+    return g_steal_pointer(&result);
 }
 
 static Splice add_item(const char *text, const TvYaml *list, const json_t *value)
@@ -105,9 +162,7 @@ char *tv_project_append_text(const char *text, const char *file, const char *con
     g_autoptr(TvYaml) document = tv_yaml_parse(text, strlen(text), file, error);
     if (document == NULL)
         return NULL;
-    const TvYaml *list = document;
-    for (const char *const *key = keys; *key != NULL; key++)
-        list = tv_yaml_get(list, *key);
+    const TvYaml *list = follow(document, keys);
     if (tv_yaml_length(list) > 0 && list->kind == TV_YAML_LIST && !list->is_borrowed &&
         !list->items[list->count - 1]->is_borrowed)
         return apply(text, add_item(text, list, value));

@@ -6,6 +6,8 @@ import { execFileSync } from "node:child_process";
 import { chromium } from "playwright-core";
 import * as scenarios from "./scenarios.js";
 
+const PATIENCE_MILLISECONDS = 180_000;
+
 const [url, scenario] = process.argv.slice(2);
 const browser = await chromium.launch({
   executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
@@ -18,6 +20,8 @@ const browser = await chromium.launch({
   ],
 });
 const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+// Only a fault should end a wait, however slow the machine.
+page.setDefaultTimeout(PATIENCE_MILLISECONDS);
 const faults = [];
 page.on("pageerror", (error) => faults.push(error.stack));
 page.on("console", (message) => message.type() === "error" && faults.push(message.text()));

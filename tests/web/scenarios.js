@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
 
 const region = (page, name) => page.getByRole("region", { name, exact: true });
-const click = (scope, name) =>
-  scope.getByRole("button", { name, exact: typeof name === "string" }).click();
+const named = (scope, name) => scope.getByRole("button", { name, exact: typeof name === "string" });
+const click = (scope, name) => named(scope, name).click();
 const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 const node = (page, name) => page.getByRole("treeitem", { name, exact: true });
 const editedScore = (page, query) =>
@@ -24,6 +24,33 @@ async function tabTo(page, target) {
   assert.equal(await target.evaluate((element) => getComputedStyle(element).outlineStyle), "solid");
 }
 
+async function press(target) {
+  await tabTo(target.page(), target);
+  await target.page().keyboard.press("Enter");
+}
+
+async function type(target, text) {
+  const page = target.page();
+  await tabTo(page, target);
+  await page.keyboard.press("Control+A");
+  await page.keyboard.insertText(text);
+}
+
+/** Keeps each request of that name waiting, until the function that this returns is called. */
+async function holdBack(page, name) {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(`**/api/${name}`, (route) => released.then(() => route.continue()));
+  return release;
+}
+
+const settle = (page) => page.waitForFunction(() => !document.querySelector("[aria-busy]"));
+
+const isFocused = (target) => target.and(target.page().locator(":focus")).waitFor();
+
+const warnsOnLeaving = (page) =>
+  page.evaluate(() => !dispatchEvent(new Event("beforeunload", { cancelable: true })));
+
 export async function designByKeyboard(page, url) {
   await page.goto(url);
   await see(region(page, "Outcome"), MARKUP);
@@ -32,6 +59,7 @@ export async function designByKeyboard(page, url) {
   await see(editedScore(page, "order_page"), "0.00");
 
   await tabTo(page, node(page, "orders"));
+  await page.locator(".offer").first().waitFor();
   assert.deepEqual((await page.locator(".offer .name").allInnerTexts()).sort(), [
     "customers",
     "order_lines",
@@ -58,9 +86,15 @@ export async function designByKeyboard(page, url) {
 
   await tabTo(page, page.getByLabel("Weight of history"));
   await page.keyboard.type("7");
-  await tabTo(page, page.getByRole("button", { name: "Save", exact: true }));
+  await press(named(page, "Path weights"));
+  await page.keyboard.press("Escape");
+  await isFocused(named(page, "Path weights"));
   await page.keyboard.press("Enter");
-  await see(page, "Saved by_order");
+  await type(page.getByLabel("Indirect path"), "0.25");
+  await page.keyboard.press("Enter");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await press(named(page, "Save"));
+  await named(page, "Saved").waitFor();
 }
 
 export async function startFromNothing(page, url) {
@@ -144,37 +178,54 @@ export async function largeSchema(page, url) {
 
 export async function migrate(page, url) {
   await page.goto(`${url}#migrate`);
-  await click(page, "Migrate");
+  await press(named(page, "Migrate"));
   await see(page, "Verified");
   await see(region(page, "Collections"), "order_lines");
-  await click(page, "Migrate");
+  await press(named(page, "Migrate"));
   await see(page.getByRole("alert"), "replace");
-  await page.getByRole("textbox", { name: "Target" }).fill("stale/");
-  await click(page, "Verify only");
+  await type(page.getByRole("textbox", { name: "Target" }), "stale/");
+  await press(named(page, "Verify only"));
   await see(region(page, "Differences"), MARKUP);
 
-  await page.getByLabel("Schema").selectOption("slow");
-  await page.getByRole("textbox", { name: "Target" }).fill("never/");
-  await click(page, "Migrate");
+  await tabTo(page, page.getByLabel("Format"));
+  await page.keyboard.press("End");
+  await press(named(page, "Migrate"));
+  await see(page.getByRole("alert"), "CSV files are flat");
+
+  await tabTo(page, page.getByLabel("Schema"));
+  await page.keyboard.press("End");
+  await tabTo(page, page.getByLabel("Format"));
+  await page.keyboard.press("Home");
+  await type(page.getByRole("textbox", { name: "Target" }), "never/");
+  await press(named(page, "Migrate"));
   await page.getByRole("progressbar").waitFor();
-  await click(page, "Cancel");
+  await press(named(page, "Cancel"));
   await see(page, "Cancelled");
 }
 
 export async function transforms(page, url) {
   await page.goto(`${url}#transforms`);
   await see(region(page, "Preview"), MARKUP);
-  await click(page, "Add a mapping");
-  await page.getByLabel("To", { exact: true }).last().fill("shout");
-  await page.getByLabel("How").last().selectOption("sql");
-  await page.getByLabel("Expression").fill("upper(frist_name)");
+  await press(named(page, "Add a mapping"));
+  await type(page.getByLabel("To", { exact: true }).last(), "shout");
+  await tabTo(page, page.getByLabel("How").last());
+  await page.keyboard.press("S");
+  await type(page.getByLabel("Expression"), "upper(frist_name)");
   await see(region(page, "Preview"), "first_name");
-  await page.getByLabel("Expression").fill("upper(first_name)");
+  await type(page.getByLabel("Expression"), "upper(first_name)");
   await see(region(page, "Preview"), "BRAM");
-  await click(page, "Save and run");
+  assert.ok(await warnsOnLeaving(page));
+  await press(named(page, "Save and run"));
   await see(page, "Wrote 3 rows");
+  assert.ok(!(await warnsOnLeaving(page)));
+  await press(named(page, "New transform"));
+  await type(page.getByRole("dialog").getByLabel("Name"), "people");
+  await type(page.getByRole("dialog").getByLabel("From table"), "orders");
+  await page.keyboard.press("Enter");
+  await see(page.getByRole("dialog"), "already has");
+  await page.keyboard.press("Escape");
 
-  await page.getByLabel("Query").fill("SELECT shout, 9007199254740993 AS exact FROM people");
+  await type(page.getByLabel("Query"), "SELECT shout, 9007199254740993 AS exact FROM people");
   await page.keyboard.press("Control+Enter");
   await see(region(page, "SQL console"), "3 rows");
   assert.match(
@@ -191,44 +242,57 @@ export async function warehouse(page, url) {
     .click();
   await see(region(page, "Tasks"), "writes");
   await see(page, "No loads yet");
-  await click(page, "Load now");
+  await press(named(page, "Load now"));
   await see(region(page, "Loads"), /Loaded \d+ rows/);
-  await region(page, "Quarantine").locator("summary").first().click();
+  await press(region(page, "Quarantine").locator("summary").first());
   await see(region(page, "Quarantine"), "transvase curate edit");
 
   for (const [scope, size] of Object.entries({ Keys: "1", Changes: "2" }))
-    await region(page, "Check").getByLabel(scope).fill(size);
-  await click(page, "Check");
+    await type(region(page, "Check").getByLabel(scope), size);
+  await press(named(page, "Check"));
   await see(page, "There is a counterexample");
   const history = page.getByRole("group", { name: "History of one_version" });
   await see(history, "insert");
   while (await history.getByRole("button", { name: "Next step" }).count())
-    await click(history, "Next step");
+    await press(named(history, "Next step"));
   await see(history, "The rows that show it");
+
+  await type(page.getByLabel("Find a history"), "select isbn from dim_book");
+  await page.keyboard.press("Enter");
+  await see(page, "This history gives rows");
 }
 
 export async function corrections(page, url) {
   await page.goto(`${url}#corrections`);
   await see(region(page, "Matched rows"), MARKUP);
   await see(region(page, "Conflicts"), "Recommended");
-  await click(page, "Prefer the value of ana");
+  await settle(page);
+  await press(named(page, "Prefer the value of ana"));
   await see(region(page, "Conflicts"), "settled");
-  await click(page, /^Copy crm.people .*1 · city/);
-  await see(page, "Copied city");
-  await click(page, /^shop.customers .*2 · city/);
+  await settle(page);
+  await press(named(page, /^Copy crm.people .*1 · city/));
+  await see(region(page, "Matched rows"), "1 agree");
+  await settle(page);
+  await press(named(page, /^shop.customers .*2 · city/));
   await see(region(page, "Cell"), "as the source has it");
-  await region(page, "Cell").getByRole("textbox").fill("--Delft");
+  await type(region(page, "Cell").getByRole("textbox"), "--Delft");
+  const release = await holdBack(page, "why");
   await page.keyboard.press("Enter");
+  await region(page, "Cell").getByRole("progressbar").waitFor();
+  release();
   await see(region(page, "Cell").getByRole("list"), "--Delft");
+  await isFocused(region(page, "Cell").getByRole("textbox"));
 }
 
 export async function cluster(page, url) {
+  const release = await holdBack(page, "advise");
   await page.goto(`${url}#cluster`);
-  await click(page, "scattered");
+  await type(page.getByLabel("Ranks", { exact: true }), "16");
+  await press(named(page, "Predict"));
+  release();
+  await see(page, "Layouts on 16 ranks");
+  await press(named(page, "scattered"));
   await see(region(page, "Supersteps under scattered"), "Sends");
   await see(region(page, "Tables under scattered"), "round");
   assert.ok((await page.locator(".series").count()) > 1);
-  await page.getByLabel("Ranks", { exact: true }).fill("16");
-  await click(page, "Predict");
-  await see(page, "Layouts on 16 ranks");
 }

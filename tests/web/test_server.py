@@ -153,3 +153,61 @@ def test_only_a_sound_query_is_added(transvase, workbench):
         workbench.ask("add-query", name=name, sql="SELECT * FROM products -- all")
     assert [query["name"] for query in workbench.ask("study")["queries"]] == [
         "order_page", "history", "one", "two"]
+
+
+def test_a_place_put_for_a_table_shows_no_password(transvase):
+    shop(transvase, "transforms:\n  t: {from: 'postgresql://ana:hunter2@db/shop', steps: []}\n")
+    with serve(transvase) as workbench:
+        assert workbench.ask("project")["transforms"]["t"]["from"] == "postgresql://ana:***@db/shop"
+
+
+CODE = """transforms:
+  t:
+    from: customers
+    steps:
+      - map:
+          - from: city
+            to: loud
+            js: |  # why
+              // not a # comment
+
+              if (city)
+                return city + "!";
+          - from: id
+            sql: |-
+              id
+              + 1
+"""
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_saving_keeps_blocks_of_code(transvase, line_end):
+    project = shop(transvase, CODE + "# The end.\n")
+    before = project.read_text().replace("\n", line_end).encode()
+    project.write_bytes(before)
+    with serve(transvase) as workbench:
+        transform = workbench.ask("project")["transforms"]["t"]
+        assert "error" not in workbench.ask("save", draft={"transform": transform | {"name": "t"}})
+    assert project.read_bytes() == before
+
+
+@pytest.mark.parametrize("tail", ["", "\n", "\n" + " " * 30 + "# far in\n"])
+def test_saved_text_reads_back_the_same(transvase, workbench, tail):
+    project = transvase.folder / "transvase.yaml"
+    start = project.read_text() + "transforms:\n  t:\n    from: orders\n    steps: []  # note" + tail
+    for text in ("a\nb", "a\nb\n", " a\nb", "\na", "a\n\n", "a\r\nb", "a \n\tb ", "a\n\x01", "\n"):
+        project.write_text(start)
+        steps = [{"filter": text}, {"sql": text}]
+        assert "error" not in workbench.ask("save", draft={"transform": {"name": "t", "steps": steps}})
+        assert yaml.safe_load(project.read_text())["transforms"]["t"]["steps"] == steps
+        assert "# note" in project.read_text()
+
+
+def test_a_save_that_would_break_an_alias_is_refused(transvase):
+    project = shop(transvase, "transforms:\n  t: {from: orders, steps: &s [map: [id]]}\n"
+                              "  u: {from: customers, steps: *s}\n")
+    before = project.read_text()
+    with serve(transvase) as workbench:
+        answer = workbench.ask("save", draft={"transform": {"name": "t", "steps": []}})
+    assert "break another part" in answer["error"] and "*s" in answer["error"]
+    assert project.read_text() == before

@@ -1,4 +1,4 @@
-"""Each view, driven in Chromium by scenarios.js. Run with -s to see the times of rescoring."""
+"""Each view, driven by keyboard in Chromium by scenarios.js. Run with -s to see the times of rescoring."""
 
 import json
 
@@ -22,6 +22,7 @@ def test_a_tree_is_edited_and_saved_by_keyboard(transvase):
         {"table": "customers", "as": "customer"}, {"table": "order_lines"}]
     assert all(comment in text for comment in (
         "# the live one", "# Orders are read whole.", "orders  # the root", "customer}  # a copy"))
+    assert yaml.safe_load(text)["weights"] == {"ind_path": 0.25}
     queries = transvase.json("score")["schemas"]["by_order"]["queries"]
     assert {name: query["weight"] for name, query in queries.items()} == {
         "order_page": 3, "history": 7}

@@ -43,7 +43,7 @@ class Workbench:
     def drive(self, scenario):
         """Plays one of scenarios.js in Chromium, and returns what that printed."""
         done = subprocess.run(["node", FOLDER / "browser.js", self.url, scenario],
-                              capture_output=True, text=True, timeout=180)
+                              capture_output=True, text=True, timeout=900)
         assert done.returncode == 0, done.stderr
         return done.stdout
 

@@ -163,6 +163,7 @@ function matchedRows(match, row, showsAll, open, act) {
           button("Use this", copy, {
             class: "link",
             "aria-label": `Copy ${cellName(cell)} to the others`,
+            "data-focus": `copy ${cellName(cell)}`,
           }),
       )
     );

@@ -28,6 +28,11 @@ function placeFields() {
     infers,
     fields: [
       field("Place", at),
+      h(
+        "p",
+        { class: "quiet" },
+        "A path starts at the project's folder. Write a password as ${NAME}, to be read from the environment.",
+      ),
       tick("Infer keys and links that the source does not declare", infers),
     ],
   };
@@ -79,14 +84,8 @@ export function addSource(added) {
       ask("save", {
         draft: { source: { name: name.value, at: at.value, infer_links: infers.checked } },
       }).then(() => void added()),
-    fields[0],
+    fields,
     field("Name", name),
-    fields[1],
-    h(
-      "p",
-      { class: "quiet" },
-      "A path starts at the project's folder. Write a password as ${NAME}, to be read from the environment.",
-    ),
   );
 }
 

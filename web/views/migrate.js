@@ -119,7 +119,7 @@ export function migrateView(app) {
     spellcheck: "false",
   });
   const format = select(
-    [["", migrate.format ?? "The target's own"], "jsonl", "ejson", "bson", "columns"],
+    [["", migrate.format ?? "The target's own"], "jsonl", "ejson", "bson", "columns", "csv"],
     "",
   );
   const [verifies, replaces] = [true, false].map((checked) =>

@@ -1,5 +1,5 @@
 // The transforms view: a mapping editor with a preview, and a SQL console.
-import { ask, newestOnly } from "../api.js";
+import { ask, Failure, newestOnly } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import {
@@ -23,6 +23,9 @@ import { stepsEditor } from "./mapping.js";
 const QUIET_MILLISECONDS = 250;
 const MOST_CONSOLE_ROWS = 500;
 
+/** The names of the transforms with edits that the file lacks. @type {Set<string>} */
+const unsaved = new Set();
+
 /** @param {import("../app.js").App} app @param {string} name @param {Transform} transform @param {HTMLElement} preview */
 function transformEditor(app, name, transform, preview) {
   const steps = (transform.steps = [transform.steps ?? []].flat());
@@ -44,6 +47,7 @@ function transformEditor(app, name, transform, preview) {
     if (element.isConnected) fill(preview, content);
   };
   const changed = () => {
+    unsaved.add(name);
     clearTimeout(timer);
     timer = setTimeout(show, QUIET_MILLISECONDS);
   };
@@ -52,6 +56,7 @@ function transformEditor(app, name, transform, preview) {
       .then(() => ask("save", { draft: draft() }))
       .then(
         () => {
+          unsaved.delete(name);
           fill(outcome);
           toast(`Saved ${name} in ${app.project.path}.`);
           return true;
@@ -168,14 +173,17 @@ export function transformsView(app) {
       "New transform",
       "Create",
       async () => {
-        if (!transforms.has(name.value))
-          transforms.set(name.value, { from: from.value, steps: [{ map: ["*"] }] });
+        if (transforms.has(name.value))
+          throw new Failure(`the project already has a transform "${name.value}"`);
+        transforms.set(name.value, { from: from.value, steps: [{ map: ["*"] }] });
+        unsaved.add(name.value);
         open(name.value);
       },
       field("Name", name),
       field("From table", from),
     );
   };
+  addEventListener("beforeunload", (event) => unsaved.size > 0 && event.preventDefault());
   const [first] = transforms.keys();
   if (first !== undefined) open(first);
   else

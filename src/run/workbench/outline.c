@@ -42,9 +42,10 @@ static json_t *transforms_json(const TvYaml *section)
         const TvYaml *transform = section->items[i];
         const TvYaml *to = tv_yaml_get(transform, "to");
         const TvYaml *place = tv_yaml_get(to, "at") != NULL ? tv_yaml_get(to, "at") : to;
+        const TvYaml *from = tv_yaml_get(transform, "from");
         json_object_set_new(json, transform->key->text,
                             json_pack("{so so so}", "from",
-                                      yaml_json(tv_yaml_get(transform, "from")), "steps",
+                                      place_json(from != NULL ? from->text : NULL), "steps",
                                       yaml_json(tv_yaml_get(transform, "steps")), "to",
                                       place_json(place != NULL ? place->text : NULL)));
     }

@@ -18,6 +18,9 @@ export class Digits {
   }
 }
 
+/** Whether two parts of answers or requests say the same. @param {unknown} one @param {unknown} other */
+export const areEqual = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
 /** The requests whose numbers are the user's data. */
 const EXACT = new Set([
   "sample",

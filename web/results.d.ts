@@ -253,7 +253,7 @@ interface Results {
   why: { value: unknown; imported: unknown; operations: Operation[] };
   conflicts: { user: string; policy: string; conflicts: Conflict[]; stale: Operation[] };
   advise: { ranks: number; best: string; layouts: Dict<Forecast> };
-  cancel: object;
+  cancel: Results["progress"];
   save: object;
   init: object;
   adopt: object;

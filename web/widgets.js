@@ -221,6 +221,13 @@ export function dialog(title, action, send, ...children) {
   return element;
 }
 
+/** @param {string} name @param {() => Promise<unknown>} replace */
+export const confirmReplacing = (
+  name,
+  replace,
+  why = "It has changed in the project file since this page read it.",
+) => dialog(`Replace ${name}?`, "Replace", replace, h("p", {}, why));
+
 /** @param {Results["progress"]} progress */
 function progressText({ rows, total_rows: total, seconds }) {
   const rate = rows / Math.max(seconds, 0.001);

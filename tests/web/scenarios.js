@@ -234,6 +234,26 @@ export async function transforms(page, url) {
   );
 }
 
+export async function fileChangedMeanwhile(page, url) {
+  const dialog = page.getByRole("dialog");
+  await page.goto(url);
+  await click(page, /^Embed order_lines/);
+  const draft = {
+    schema: { name: "by_order", trees: [{ table: "products" }] },
+    transform: { name: "people", steps: [{ map: ["city"] }] },
+  };
+  await page.request.post(`${url}api/save`, { data: { draft } });
+  await click(page, "Save");
+  await see(dialog, "has changed in the project file");
+  await click(dialog, "Cancel");
+
+  await page.getByRole("link", { name: "Transforms" }).click();
+  await click(page, "Save");
+  await see(dialog, "has changed in the project file");
+  await click(dialog, "Replace");
+  await dialog.waitFor({ state: "detached" });
+}
+
 export async function warehouse(page, url) {
   await page.goto(`${url}#warehouse`);
   await region(page, "Tasks")

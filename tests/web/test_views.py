@@ -1,4 +1,4 @@
-"""Each view, driven by keyboard in Chromium by scenarios.js. Run with -s to see the times of rescoring."""
+"""Each view, driven in Chromium by scenarios.js. Run with -s to see the times of rescoring."""
 
 import json
 
@@ -73,6 +73,14 @@ def test_a_mapping_is_previewed_saved_and_queried(transvase):
     drive(transvase, "transforms")
     assert transvase.documents("people.jsonl")[1] == {"id": 2, "city": "Utrecht", "shout": "BRAM"}
     assert "city  # as typed" in project.read_text()
+
+
+def test_a_change_in_the_file_is_replaced_only_on_request(transvase):
+    project = shop(transvase, "transforms:\n  people: {from: customers, steps: [map: [id]]}\n")
+    drive(transvase, "fileChangedMeanwhile")
+    saved = yaml.safe_load(project.read_text())
+    assert saved["schemas"]["by_order"] == [{"table": "products"}]
+    assert saved["transforms"]["people"]["steps"] == [{"map": ["id"]}]
 
 
 def test_a_warehouse_is_loaded_and_a_counterexample_is_stepped_through(transvase):

@@ -1,9 +1,10 @@
 // The design view: trees beside their scores, which follow every edit.
-import { ask, newestOnly } from "../api.js";
+import { areEqual, ask, newestOnly } from "../api.js";
 import { fill, focus, h } from "../dom.js";
 import {
   button,
   card,
+  confirmReplacing,
   dialog,
   empty,
   field,
@@ -24,7 +25,8 @@ import { TreeEditor } from "./tree_editor.js";
 const PATH_WEIGHTS = { path: "Whole path", sub_path: "Part of a path", ind_path: "Indirect path" };
 
 /** What the user has not saved. It outlives a new reading of the source.
- *  @typedef {{schema: {name: string, trees: Tree[]}, origin: string,
+ *  `seen` has the file's schemas as they were when it was begun or saved.
+ *  @typedef {{schema: {name: string, trees: Tree[]}, origin: string, seen: Dict<Tree[]>,
  *    weights: Dict<number>, query_weights: Dict<number>}} Draft */
 
 class Designer {
@@ -318,23 +320,30 @@ class Designer {
     this.#map.firstElementChild?.scrollTo({ top: scrolled });
   }
 
-  /** Typing another schema's name must not replace that one unasked. */
-  #confirmStore() {
-    const { schema, origin } = this.#draft;
-    if (schema.name === origin || !(schema.name in this.#app.project.schemas)) return this.#store();
-    dialog(
-      `Replace ${schema.name}?`,
-      "Replace",
+  /** Neither another schema nor an edit made in the file meanwhile is replaced unasked. */
+  async #confirmStore() {
+    const { schema, origin, seen } = this.#draft;
+    const project = await ask("project").catch((error) => fill(this.#fault, problem(error)));
+    if (!project) return;
+    const saved = project.schemas[schema.name];
+    const isOwn = schema.name === origin;
+    if (!saved || this.#isUnchanged() || (isOwn && areEqual(saved, seen[origin])))
+      return this.#store();
+    confirmReplacing(
+      schema.name,
       () => this.#store(),
-      h("p", {}, "The project already has a schema of that name."),
+      isOwn ? undefined : "The project already has a schema of that name.",
     );
+  }
+
+  #isUnchanged() {
+    const { name, trees } = this.#draft.schema;
+    return areEqual(trees, this.#app.project.schemas[name]);
   }
 
   async #store() {
     const draft = this.#draft;
-    const isSame =
-      JSON.stringify(draft.schema.trees) ===
-      JSON.stringify(this.#app.project.schemas[draft.schema.name]);
+    const isSame = this.#isUnchanged();
     try {
       if (!isSame) await ask("score", { draft });
       await ask("save", { draft: { ...draft, schema: isSame ? undefined : draft.schema } });
@@ -342,6 +351,7 @@ class Designer {
     } catch (error) {
       return fill(this.#fault, problem(error, true));
     }
+    if (!isSame) draft.seen[draft.schema.name] = this.#app.project.schemas[draft.schema.name];
     Object.assign(draft, { origin: draft.schema.name, weights: {}, query_weights: {} });
     this.#app.project.schemas[draft.schema.name] = structuredClone(draft.schema.trees);
     toast(`Saved ${draft.schema.name} in ${this.#app.project.path}.`);
@@ -353,7 +363,7 @@ class Designer {
 /** @param {Draft} draft @param {Project} project */
 function isUnsaved({ schema, weights, query_weights: queryWeights }, project) {
   return (
-    JSON.stringify(schema.trees) !== JSON.stringify(project.schemas[schema.name] ?? []) ||
+    !areEqual(schema.trees, project.schemas[schema.name] ?? []) ||
     Object.keys({ ...weights, ...queryWeights }).length > 0
   );
 }
@@ -367,6 +377,7 @@ export function designView(app) {
   const draft = {
     schema: { name, trees: structuredClone(schemas[name] ?? []) },
     origin: name,
+    seen: structuredClone(schemas),
     weights: {},
     query_weights: {},
   };

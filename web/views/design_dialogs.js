@@ -28,11 +28,7 @@ function placeFields() {
     infers,
     fields: [
       field("Place", at),
-      h(
-        "p",
-        { class: "quiet" },
-        "A path starts at the project's folder. Write a password as ${NAME}, to be read from the environment.",
-      ),
+      h("p", { class: "quiet" }, "Write a password as ${NAME}, to be read from the environment."),
       tick("Infer keys and links that the source does not declare", infers),
     ],
   };
@@ -86,6 +82,7 @@ export function addSource(added) {
       }).then(() => void added()),
     fields,
     field("Name", name),
+    h("p", { class: "quiet" }, "A path starts at the project's folder."),
   );
 }
 

@@ -1,11 +1,12 @@
 // The transforms view: a mapping editor with a preview, and a SQL console.
-import { ask, Failure, newestOnly } from "../api.js";
+import { areEqual, ask, Failure, newestOnly } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import {
   banner,
   button,
   card,
+  confirmReplacing,
   dialog,
   empty,
   field,
@@ -25,6 +26,8 @@ const MOST_CONSOLE_ROWS = 500;
 
 /** The names of the transforms with edits that the file lacks. @type {Set<string>} */
 const unsaved = new Set();
+/** Each transform as the file had it when it was read or saved. @type {Map<string, Transform>} */
+const seen = new Map();
 
 /** @param {import("../app.js").App} app @param {string} name @param {Transform} transform @param {HTMLElement} preview */
 function transformEditor(app, name, transform, preview) {
@@ -51,20 +54,25 @@ function transformEditor(app, name, transform, preview) {
     clearTimeout(timer);
     timer = setTimeout(show, QUIET_MILLISECONDS);
   };
-  const save = () =>
-    ask("preview", { arguments: [name], draft: draft() })
-      .then(() => ask("save", { draft: draft() }))
-      .then(
-        () => {
-          unsaved.delete(name);
-          fill(outcome);
-          toast(`Saved ${name} in ${app.project.path}.`);
-          return true;
-        },
-        (error) => fill(outcome, problem(error, true)),
-      );
-  const run = async () =>
-    (await save()) &&
+  /** @param {() => unknown} [next] what to do once it is saved */
+  const save = async (next) => {
+    const store = async () => {
+      await ask("save", { draft: draft() });
+      seen.set(name, (await ask("project")).transforms[name]);
+      unsaved.delete(name);
+      fill(outcome);
+      toast(`Saved ${name} in ${app.project.path}.`);
+      next?.();
+    };
+    try {
+      await ask("preview", { arguments: [name], draft: draft() });
+      if (areEqual((await ask("project")).transforms[name], seen.get(name))) await store();
+      else confirmReplacing(name, store);
+    } catch (error) {
+      fill(outcome, problem(error, true));
+    }
+  };
+  const run = () =>
     work(outcome, "Transforming", "transform", { arguments: [name] }, ({ transforms }) =>
       banner(
         "good",
@@ -95,7 +103,7 @@ function transformEditor(app, name, transform, preview) {
         { class: "quiet grow" },
         transform.to ? `Writes to ${transform.to}` : "A dataset: use it wherever a table is.",
       ),
-      Boolean(transform.to) && button("Save and run", run),
+      Boolean(transform.to) && button("Save and run", () => save(run)),
       submit("Save"),
     ),
   );
@@ -146,6 +154,7 @@ function sqlConsole() {
 /** @param {import("../app.js").App} app */
 export function transformsView(app) {
   const transforms = new Map(Object.entries(structuredClone(app.project.transforms)));
+  for (const [name, transform] of Object.entries(app.project.transforms)) seen.set(name, transform);
   const [place, chooser] = [h("div"), h("span")];
   const preview = h(
     "div",

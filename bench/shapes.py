@@ -114,7 +114,7 @@ def duckdb_documents(tables: list[Table]) -> str:
     types = ", ".join(f"{name}: '{kind}'" for name, (kind, _) in table.columns.items())
     rows = (f"read_csv('{table.name}.csv', header = true, auto_detect = false, quote = '\"',"
             f" escape = '\"', buffer_size = 2097152, columns = {{{types}}}) t")
-    pieces = []
+    pieces: list[str] = []
     for name, (kind, _) in table.columns.items():
         value = {"TEXT": "to_json(t.{})", "UUID": "'\"', t.{}, '\"'",
                  "TIMESTAMP": "'\"', t.{}, '\"'"}.get(kind, "t.{}").format(name)

@@ -108,8 +108,9 @@ def test_a_group_that_fails_is_rejected_whole(transvase, mapping):
     project(transvase, [{"reduce": {"by": ["name"], "map": [ids, mapping]}}],
             to="out.jsonl", rejects="bad.jsonl")
     transvase("transform")
-    assert [(r["ids"], r["v"]) for r in transvase.documents("out.jsonl")] == [([4], -10), ([2], -10)]
-    assert [(r["row"], r["field"]) for r in transvase.documents("bad.jsonl")] == [(1, "v"), (3, "v")]
+    kept, rejected = transvase.documents("out.jsonl"), transvase.documents("bad.jsonl")
+    assert [(r["ids"], r["v"]) for r in kept] == [([4], -10), ([2], -10)]
+    assert [(r["row"], r["field"]) for r in rejected] == [(1, "v"), (3, "v")]
 
 
 @pytest.mark.parametrize("name", ["bad.jsonl", "bad.csv"])

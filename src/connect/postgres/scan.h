@@ -30,4 +30,4 @@ typedef struct {
 /* Makes the table's reader, and adds its state to `all`. */
 void tv_postgres_table_attach(TvTable *table, TvPostgresSnapshot *snapshot, GPtrArray *all);
 /* SQL for the join key of the expression `value`; NULL where the value is its own. */
-char *tv_postgres_join_key(const GPtrArray *all, const TvColumn *target, const char *value);
+char *tv_postgres_join_key(const GPtrArray *tables, const TvColumn *target, const char *value);

@@ -32,7 +32,9 @@ def test_sqlite_misfits_and_digits(transvase, tmp_path):
 
 def test_a_data_source_name_gives_what_the_native_driver_gives(transvase, tmp_path, chinook_sqlite):
     transvase.write("odbc.ini", f"[erp]\nDriver = SQLite3\nDatabase = {chinook_sqlite}\n")
-    env = {"ODBCINI": str(tmp_path / "odbc.ini")}
+    # libodbcinst caches the file for good. Unloaded with the driver, that would look like our leak.
+    env = {"ODBCINI": str(tmp_path / "odbc.ini"), "LD_PRELOAD": "libodbcinst.so.2",
+           "ASAN_OPTIONS": "verify_asan_link_order=0"}
     collections = transvase.json("migrate", "odbc:DSN=erp", "odbc/", env=env)["collections"]
     assert collections == transvase.json("migrate", chinook_sqlite, "native/")["collections"]
     for name in collections:

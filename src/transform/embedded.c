@@ -94,6 +94,7 @@ void tv_embedded_free(TvEmbedded *embedded)
     sqlite3_finalize(embedded->statement);
     g_ptr_array_unref(embedded->tables);
     tv_call_sites_clear(&embedded->sites);
+    tv_forms_clear(&embedded->forms);
     tv_sqlite_decoder_clear(&embedded->results);
     tv_database_free(embedded->database);
     g_free(embedded);

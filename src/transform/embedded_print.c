@@ -5,7 +5,6 @@
 typedef struct {
     TvEmbedded *embedded;
     TvComputing computing;
-    TvForms forms;
 } Printing;
 
 static unsigned hold_table(TvEmbedded *embedded, const TvTable *table)
@@ -67,20 +66,20 @@ static bool print_expr(GString *out, const TvExpr *expr, void *printing)
 
 static const TvSelect *mark_select(const TvSelect *select, void *printing)
 {
-    return tv_forms_of_select(&((Printing *)printing)->forms, select);
+    return tv_forms_of_select(&((Printing *)printing)->embedded->forms, select);
 }
 
 bool tv_embedded_print(TvEmbedded *embedded, GString *sql, GError **error)
 {
-    Printing printing = {embedded, .forms = {embedded->plan}};
+    Printing printing = {embedded};
+    embedded->forms.plan = embedded->plan;
     printing.computing = (TvComputing){{TV_DIALECT_SQLITE, .expr = print_expr, .table = print_table,
                                         .data = &printing, .select = mark_select},
                                        is_column,
                                        print_column,
                                        &embedded->sites,
-                                       &printing.forms};
+                                       &embedded->forms};
     bool printed = tv_print_select(sql, embedded->plan->select, &printing.computing.printer, error);
-    tv_forms_clear(&printing.forms);
     if (printing.computing.error == NULL)
         return printed;
     g_propagate_error(printed ? error : NULL, printing.computing.error);

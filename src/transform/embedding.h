@@ -5,6 +5,7 @@
 #include "connect/sqlite/connection.h"
 #include "transform/call_sites.h"
 #include "transform/embedded.h"
+#include "transform/embedded_forms.h"
 
 typedef struct {
     unsigned column;
@@ -27,6 +28,7 @@ struct TvEmbedded {
     sqlite3_stmt *statement;
     GPtrArray *tables; /* TvHeldTable * */
     TvCallSites sites;
+    TvForms forms; /* the sites point into these */
     TvSqliteDecoder results;
     unsigned most_millions; /* of steps in a run, if that is limited */
     unsigned millions;

@@ -277,7 +277,10 @@ export function warehouseView(app) {
       "Reading the loads",
       "loads",
       {},
-      (result) => (isLoaded = true) && loadsTable(result),
+      (result) => {
+        isLoaded = true;
+        return loadsTable(result);
+      },
       (error) =>
         error.message.endsWith("has not been loaded yet")
           ? empty("No loads yet", h("p", {}, "The first one creates the warehouse's tables."))

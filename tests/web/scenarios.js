@@ -11,6 +11,13 @@ const node = (page, name) => page.getByRole("treeitem", { name, exact: true });
 const editedScore = (page, query) =>
   page.getByRole("row", { name: query }).locator(".heat").first();
 
+// The view changes a moment after the click, and until then a name finds the old view's button.
+async function show(page, view) {
+  const link = page.getByRole("link", { name: view });
+  await link.click();
+  await link.and(page.locator("[aria-current=page]")).waitFor();
+}
+
 async function tabTo(page, target) {
   await target.waitFor();
   for (
@@ -131,7 +138,7 @@ export async function startFromNothing(page, url) {
     ["Corrections", "No corrections"],
     ["Cluster", "No cluster"],
   ]) {
-    await page.getByRole("link", { name: view }).click();
+    await show(page, view);
     await see(page, title);
   }
 }
@@ -247,7 +254,7 @@ export async function fileChangedMeanwhile(page, url) {
   await see(dialog, "has changed in the project file");
   await click(dialog, "Cancel");
 
-  await page.getByRole("link", { name: "Transforms" }).click();
+  await show(page, "Transforms");
   await click(page, "Save");
   await see(dialog, "has changed in the project file");
   await click(dialog, "Replace");

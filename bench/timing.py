@@ -24,9 +24,11 @@ Command = Sequence[str | Path]
 class Cost:
     seconds: float
     megabytes: float  # the peak resident memory of the client side
+    cpu_seconds: float = 0
 
     def __add__(self, later: "Cost") -> "Cost":
-        return Cost(self.seconds + later.seconds, max(self.megabytes, later.megabytes))
+        return Cost(self.seconds + later.seconds, max(self.megabytes, later.megabytes),
+                    self.cpu_seconds + later.cpu_seconds)
 
 
 def tool(name: str) -> str:
@@ -39,15 +41,16 @@ def tool(name: str) -> str:
 
 def measure(command: Command, folder: Path | None = None, **environment: str) -> Cost:
     """Runs a command that must succeed. GNU time keeps this script's memory out of the peak."""
-    with tempfile.NamedTemporaryFile("r") as peak:
+    with tempfile.NamedTemporaryFile("r") as usage:
         started = time.perf_counter()
-        done = subprocess.run([tool("time"), "-f", "%M", "-o", peak.name, *command], cwd=folder,
-                              env=os.environ | environment, stdin=subprocess.DEVNULL,
+        done = subprocess.run([tool("time"), "-f", "%M %U %S", "-o", usage.name, *command],
+                              cwd=folder, env=os.environ | environment, stdin=subprocess.DEVNULL,
                               stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         seconds = time.perf_counter() - started
         if done.returncode != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
-        return Cost(seconds, int(peak.read()) / 1024)
+        kilobytes, user, system = map(float, usage.read().split())
+        return Cost(seconds, kilobytes / 1024, user + system)
 
 
 def compare(label: str, rounds: int, ours: Callable[[], Cost],

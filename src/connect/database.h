@@ -155,6 +155,16 @@ bool tv_database_drop_table(TvDatabase *database, const char *table, TvTableFlag
 bool tv_database_swap_table(TvDatabase *database, const char *staged, const char *table,
                             GError **error);
 
+typedef struct {
+    const char *staged;
+    const char *table;
+} TvTableSwap;
+
+/* Commits the open transaction. `swaps` are for MySQL, which cannot make them inside one: they are
+ * checked before the commit, and follow it in one step. */
+bool tv_database_commit_and_rename(TvDatabase *database, const TvTableSwap *swaps, size_t count,
+                                   GError **error);
+
 /* Changes in bulk. `staged` is a loaded table, usually temporary, whose columns have the names of
  * some of `table`'s. Rows match on `staged->key`; an update sets the other staged columns. */
 bool tv_database_update_from(TvDatabase *database, const char *table, const TvTable *staged,

@@ -236,38 +236,64 @@ bool tv_database_drop_table(TvDatabase *database, const char *table, TvTableFlag
            (!found || tv_database_run(database, error, "DROP TABLE %s", name));
 }
 
-/* One RENAME is atomic. If the old table then outlives a crash, it has a name that starts as the
- * staged one did. Links to the old table would follow it, so the drop may be refused. */
-static bool swap_by_renaming(TvDatabase *database, const char *staged, const char *table,
-                             GError **error)
+/* Links to an old table would follow it as it is renamed, and it could then not be dropped. */
+static bool check_unlinked(TvDatabase *database, const char *table, GError **error)
 {
-    g_autofree char *old = g_strconcat(staged, "_old", NULL);
-    const char *new_name = tv_database_quote(database, staged);
-    const char *name = tv_database_quote(database, table);
+    bool is_linked = false;
+    return counts_any(database,
+                      "SELECT count(*) FROM information_schema.referential_constraints"
+                      " WHERE unique_constraint_schema = DATABASE() AND referenced_table_name = ?"
+                      " AND table_name <> referenced_table_name",
+                      table, &is_linked, error) &&
+           (!is_linked ||
+            tv_fail(error, TV_ERROR_INPUT,
+                    "table \"%s\" cannot be made anew, since a foreign key points to it", table));
+}
+
+static bool plan_renaming(TvDatabase *database, TvTableSwap swap, GString *renames, GString *olds,
+                          GError **error)
+{
+    g_autofree char *old = g_strconcat(swap.staged, "_old", NULL);
+    const char *name = tv_database_quote(database, swap.table);
     const char *old_name = tv_database_quote(database, old);
     bool found = false;
-    if (!database->driver->has_table(database, table, &found, error))
+    if (!database->driver->has_table(database, swap.table, &found, error) ||
+        (found && !check_unlinked(database, swap.table, error)))
         return false;
-    if (!found)
-        return tv_database_run(database, error, "RENAME TABLE %s TO %s", new_name, name);
-    if (!tv_database_drop_table(database, old, 0, error) ||
-        !tv_database_run(database, error, "RENAME TABLE %s TO %s, %s TO %s", name, old_name,
-                         new_name, name))
+    if (found) {
+        g_string_append_printf(renames, ", %s TO %s", name, old_name);
+        g_string_append_printf(olds, ", %s", old_name);
+    }
+    g_string_append_printf(renames, ", %s TO %s", tv_database_quote(database, swap.staged), name);
+    return true;
+}
+
+/* One RENAME is atomic. If an old table then outlives a crash, it has a name that starts as the
+ * staged one did. */
+bool tv_database_commit_and_rename(TvDatabase *database, const TvTableSwap *swaps, size_t count,
+                                   GError **error)
+{
+    g_autoptr(GString) renames = g_string_new(NULL);
+    g_autoptr(GString) olds = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        if (!plan_renaming(database, swaps[i], renames, olds, error))
+            return false;
+    g_autofree char *drop =
+        olds->len ? g_strconcat("DROP TABLE IF EXISTS", olds->str + 1, NULL) : NULL;
+    if ((database->in_transaction && !tv_database_commit(database, error)) ||
+        (drop != NULL && !tv_database_execute(database, drop, NULL, 0, error)) ||
+        (count > 0 && !tv_database_run(database, error, "RENAME TABLE%s", renames->str + 1)))
         return false;
-    g_autoptr(GError) refusal = NULL;
-    if (tv_database_drop_table(database, old, 0, &refusal))
-        return true;
-    tv_database_run(database, NULL, "RENAME TABLE %s TO %s, %s TO %s", name, new_name, old_name,
-                    name);
-    g_propagate_error(error, g_steal_pointer(&refusal));
-    return false;
+    if (drop != NULL)
+        tv_database_execute(database, drop, NULL, 0, NULL);
+    return true;
 }
 
 bool tv_database_swap_table(TvDatabase *database, const char *staged, const char *table,
                             GError **error)
 {
     if (!tv_database_can(database, TV_DATABASE_UNDOES_DDL))
-        return swap_by_renaming(database, staged, table, error);
+        return tv_database_commit_and_rename(database, &(TvTableSwap){staged, table}, 1, error);
     bool is_own = !database->in_transaction;
     if (!tv_database_check_name(database, table, error) ||
         (is_own && !tv_database_begin(database, error)))

@@ -30,6 +30,7 @@ struct TvTableWriter {
     bool is_staged;
     TvWriteMode mode;
     TvTableWriter *within;
+    bool borrows;       /* its first lane's connection is another's */
     bool has_savepoint; /* in the transaction of `within` */
     TvRefusalVisitor refused;
     void *data;
@@ -62,9 +63,7 @@ static bool connect_lane(TvTableWriter *writer, Lane *lane, GError **error)
 
 static bool find_table(TvTableWriter *writer, const char *name, GError **error)
 {
-    if (writer->within != NULL)
-        writer->lanes[0].database = writer->within->lanes[0].database;
-    else if (!connect_lane(writer, &writer->lanes[0], error))
+    if (!writer->borrows && !connect_lane(writer, &writer->lanes[0], error))
         return false;
     TvDatabase *database = writer->lanes[0].database;
     const char *dot = tv_database_can(database, TV_DATABASE_HAS_SCHEMAS) ? strchr(name, '.') : NULL;
@@ -137,6 +136,14 @@ static bool choose_way(TvTableWriter *writer, const TvTable *shape, GError **err
     return true;
 }
 
+static bool empty(TvTableWriter *writer, GError **error)
+{
+    TvDatabase *database = writer->lanes[0].database;
+    writer->mode = TV_WRITE_APPEND;
+    return tv_database_run(database, error, "DELETE FROM %s",
+                           tv_database_quote(database, writer->table));
+}
+
 static bool start(TvTableWriter *writer, const TvTable *shape, GError **error)
 {
     Lane *lane = &writer->lanes[0];
@@ -147,15 +154,13 @@ static bool start(TvTableWriter *writer, const TvTable *shape, GError **error)
     writer->lane_count = is_shared && shape->key.count == 0 && writer->refused == NULL
                              ? MIN(writer->context->threads, MOST_LANES)
                              : 1;
-    if (!is_shared && writer->within == NULL && !tv_database_begin(database, error))
+    if (!is_shared && !writer->borrows && !tv_database_begin(database, error))
         return false;
     if (writer->is_staged && !tv_database_create_table(database, writer->shape, 0, error))
         return false;
     if (is_shared && writer->refused != NULL && !tv_database_begin(database, error))
         return false;
-    if (!writer->is_staged && writer->mode == TV_WRITE_REPLACE &&
-        !tv_database_run(database, error, "DELETE FROM %s",
-                         tv_database_quote(database, writer->table)))
+    if (!writer->is_staged && writer->mode == TV_WRITE_REPLACE && !empty(writer, error))
         return false;
     lane->loader = tv_database_load(database, writer->shape, error);
     return lane->loader != NULL;
@@ -184,10 +189,13 @@ static bool claim(TvTableWriter *writer, GError **error)
     return writer->has_savepoint;
 }
 
-TvTableWriter *tv_table_writer_open(const TvTableTarget *target, const TvTable *shape,
-                                    TvContext *context, GError **error)
+/* `borrowed` may be NULL. */
+static TvTableWriter *writer_new(const TvTableTarget *target, TvDatabase *borrowed,
+                                 TvContext *context)
 {
-    g_autoptr(TvTableWriter) writer = g_new0(TvTableWriter, 1);
+    TvTableWriter *writer = g_new0(TvTableWriter, 1);
+    writer->lanes[0].database = borrowed;
+    writer->borrows = borrowed != NULL;
     writer->context = context;
     writer->own_context = tv_context_new(context->threads, context->memory);
     writer->place = (TvPlace){target->place->kind, g_strdup(target->place->text),
@@ -196,6 +204,14 @@ TvTableWriter *tv_table_writer_open(const TvTableTarget *target, const TvTable *
     writer->within = target->within;
     writer->refused = target->refused;
     writer->data = target->data;
+    return writer;
+}
+
+TvTableWriter *tv_table_writer_open(const TvTableTarget *target, const TvTable *shape,
+                                    TvContext *context, GError **error)
+{
+    g_autoptr(TvTableWriter) writer =
+        writer_new(target, target->within ? target->within->lanes[0].database : NULL, context);
     if (!find_table(writer, target->table, error))
         return NULL;
     if (claim(writer, error) && choose_way(writer, shape, error) && start(writer, shape, error))
@@ -326,7 +342,7 @@ void tv_table_writer_free(TvTableWriter *writer)
         if (i == 0 && writer->has_savepoint &&
             tv_database_run(lane->database, NULL, "ROLLBACK TO SAVEPOINT joined"))
             lane->database->unflushed_loaders = 0;
-        if (lane->database == NULL || writer->within != NULL)
+        if (lane->database == NULL || (i == 0 && writer->borrows))
             continue;
         tv_database_rollback(lane->database);
         if (i == 0 && writer->is_staged)
@@ -341,4 +357,142 @@ void tv_table_writer_free(TvTableWriter *writer)
     g_free(writer->table);
     g_free(writer->staging);
     g_free(writer);
+}
+
+/* Several tables, whose writers share one connection and are committed together. */
+typedef struct {
+    TvDatabase *database;
+    TvTableLoad *loads;
+    GPtrArray *writers;
+} Set;
+
+static bool enter_schema(const TvTableWriter *writer, GError **error)
+{
+    TvDatabase *database = writer->lanes[0].database;
+    if (!tv_database_can(database, TV_DATABASE_HAS_SCHEMAS))
+        return true;
+    return writer->schema != NULL ? tv_database_use_schema(database, writer->schema, error)
+                                  : tv_database_run(database, error, "RESET search_path");
+}
+
+static bool check_name_is_new(const Set *set, const TvTableWriter *writer, GError **error)
+{
+    for (unsigned i = 0; set->database->dialect == TV_DIALECT_SQLITE && i + 1 < set->writers->len;
+         i++) {
+        const char *other = ((const TvTableWriter *)set->writers->pdata[i])->table;
+        if (g_ascii_strcasecmp(other, writer->table) == 0)
+            return tv_fail(error, TV_ERROR_INPUT, "%s cannot tell the table \"%s\" from \"%s\"",
+                           set->database->shown, writer->table, other);
+    }
+    return true;
+}
+
+/* A transaction that is already open keeps other runs out, and leaves nothing behind. */
+static bool add_writer(const Set *set, const TvTableTarget *target, const TvTable *shape,
+                       TvContext *context, GError **error)
+{
+    TvTableWriter *writer = writer_new(target, set->database, context);
+    g_ptr_array_add(set->writers, writer);
+    if (!enter_schema(writer, error) || !find_table(writer, target->table, error) ||
+        !check_name_is_new(set, writer, error))
+        return false;
+    bool cleans = set->writers->len == 1 || writer->schema != NULL;
+    if (!set->database->in_transaction &&
+        !(tv_database_lock(set->database, writer->staging, TV_LOCK_REFUSE, error) &&
+          (!cleans || clean_up(writer, error))))
+        return blame_table(writer, error);
+    g_autofree char *lock = writer->staging;
+    writer->staging = g_strdup_printf("%s_%u", lock, set->writers->len);
+    return choose_way(writer, shape, error);
+}
+
+static bool fill(TvTableWriter *writer, TvTableLoad *load, GError **error)
+{
+    const TvTable *table = load->table;
+    TvTable shape = *table;
+    shape.key.count = table->key_enforced ? table->key.count : 0;
+    if (!enter_schema(writer, error) || !start(writer, &shape, error))
+        return blame_table(writer, error);
+    tv_progress_begin(writer->context, table->estimated_rows, "writing %s", table->name);
+    g_autoptr(TvScan) scan = tv_table_scan(table, NULL, error);
+    bool done = scan != NULL && tv_table_writer_write(writer, scan, &load->rows, error);
+    for (unsigned i = 0; i < MOST_LANES; i++) {
+        g_clear_pointer(&writer->lanes[i].loader, tv_loader_free);
+        if (i > 0)
+            g_clear_pointer(&writer->lanes[i].database, tv_database_free);
+    }
+    return done;
+}
+
+static bool fill_each(const Set *set, bool staged, GError **error)
+{
+    for (unsigned i = 0; i < set->writers->len; i++) {
+        TvTableWriter *writer = set->writers->pdata[i];
+        if (writer->is_staged == staged && !fill(writer, &set->loads[i], error))
+            return tv_error_prefix(error, "could not write \"%s\"", set->loads[i].table->name);
+    }
+    return true;
+}
+
+/* All before any is refilled, or a link that cascades would take new rows along. */
+static bool empty_kept_tables(const Set *set, GError **error)
+{
+    for (unsigned i = set->writers->len; i-- > 0;) {
+        TvTableWriter *writer = set->writers->pdata[i];
+        if (!writer->is_staged && writer->mode == TV_WRITE_REPLACE &&
+            !(enter_schema(writer, error) && empty(writer, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool commit_set(const Set *set, GError **error)
+{
+    bool undoes = tv_database_can(set->database, TV_DATABASE_UNDOES_DDL);
+    g_autoptr(GArray) swaps = g_array_new(FALSE, FALSE, sizeof(TvTableSwap));
+    for (unsigned i = set->writers->len; i-- > 0;) {
+        TvTableWriter *writer = set->writers->pdata[i];
+        if (!writer->is_staged)
+            continue;
+        if (!undoes)
+            g_array_append_vals(swaps, &(TvTableSwap){writer->staging, writer->table}, 1);
+        else if (!enter_schema(writer, error) ||
+                 !tv_database_swap_table(set->database, writer->staging, writer->table, error))
+            return blame_table(writer, error);
+    }
+    return tv_database_commit_and_rename(set->database, (const void *)swaps->data, swaps->len,
+                                         error);
+}
+
+static void drop_staged(const Set *set)
+{
+    tv_database_rollback(set->database);
+    for (unsigned i = 0; i < set->writers->len; i++) {
+        TvTableWriter *writer = set->writers->pdata[i];
+        g_clear_pointer(&writer->lanes[0].loader, tv_loader_free);
+        if (writer->is_staged && enter_schema(writer, NULL))
+            tv_database_drop_table(set->database, writer->staging, 0, NULL);
+    }
+}
+
+bool tv_table_write_all(const TvPlace *place, TvWriteMode mode, TvTableLoad *loads, size_t count,
+                        TvContext *context, GError **error)
+{
+    g_autoptr(TvContext) own = tv_context_new(context->threads, context->memory);
+    g_autoptr(TvDatabase) database = tv_database_open(place, TV_ACCESS_CREATE, own, error);
+    g_autoptr(GPtrArray) writers =
+        g_ptr_array_new_with_free_func((GDestroyNotify)tv_table_writer_free);
+    Set set = {database, loads, writers};
+    bool done = database != NULL && (tv_database_can(database, TV_DATABASE_PARALLEL_WRITERS) ||
+                                     tv_database_begin(database, error));
+    for (size_t i = 0; done && i < count; i++)
+        done = add_writer(&set, &(TvTableTarget){place, loads[i].table->name, mode}, loads[i].table,
+                          context, error);
+    done = done && fill_each(&set, true, error) &&
+           (database->in_transaction || tv_database_begin(database, error)) &&
+           empty_kept_tables(&set, error) && fill_each(&set, false, error) &&
+           tv_context_check(context, error) && commit_set(&set, error);
+    if (!done && database != NULL)
+        drop_staged(&set);
+    return done;
 }

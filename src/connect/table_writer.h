@@ -1,4 +1,4 @@
-/* Writes one table of a database, all or nothing. */
+/* Writes tables of a database, all or nothing. */
 #pragma once
 
 #include "connect/place.h"
@@ -35,3 +35,13 @@ bool tv_table_writer_commit(TvTableWriter *writer, GError **error);
 /* Without a commit, the database is left as it was. */
 void tv_table_writer_free(TvTableWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvTableWriter, tv_table_writer_free)
+
+typedef struct {
+    const TvTable *table; /* its key is kept only if it is enforced */
+    uint64_t rows;        /* that were written */
+} TvTableLoad;
+
+/* Copies tables under their own names, and commits them together. Every name is checked before a
+ * row is read. List a table after those that it links to. */
+bool tv_table_write_all(const TvPlace *place, TvWriteMode mode, TvTableLoad *loads, size_t count,
+                        TvContext *context, GError **error);

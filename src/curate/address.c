@@ -2,6 +2,7 @@
 
 #include "connect/retype.h"
 #include "curate/overlay.h"
+#include "curate/respell.h"
 #include "curate/row_finder.h"
 #include "curate/spelling.h"
 #include "model/value_text.h"
@@ -150,6 +151,9 @@ uint32_t tv_address_row(TvCorrections *corrections, TvTable *table, const char *
     if (number == 0)
         return 0;
     const TvLoggedTable *logged = tv_logged_table(corrections->journal, number);
+    if (tv_key_has_spellings(logged) &&
+        !(tv_table_settle_types(table, error) && tv_settle_linked_keys(logged, error)))
+        return 0;
     g_auto(Key) key = split_key(table, text);
     if (key.columns.count == 0 && !read_bare_key(&key, logged, text, error))
         return 0;
@@ -274,6 +278,13 @@ static bool fail_removed(const TvJournal *journal, uint32_t removal, GError **er
             (const char *)journal->users->pdata[operation->user]);
     return tv_error_hint(error, "bring it back with \"transvase curate undo %0*" PRIx64 "\"",
                          TV_OPERATION_ID_DIGITS, operation->id);
+}
+
+bool tv_address_look_up(TvCorrections *corrections, uint32_t *const *cells, size_t count,
+                        GError **error)
+{
+    return tv_corrections_refresh(corrections, error) &&
+           tv_respell_cells(corrections->journal, cells, count, corrections->context, error);
 }
 
 bool tv_address_confirm(TvCorrections *corrections, uint32_t *cell, GError **error)

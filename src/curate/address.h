@@ -14,7 +14,10 @@ uint32_t tv_address_logged_table(TvCorrections *corrections, TvTable *table, con
  * names other columns is looked for at once, if `may_search`. */
 uint32_t tv_address_row(TvCorrections *corrections, TvTable *table, const char *text,
                         bool may_search, GError **error);
-/* After a refresh: makes sure that the corrected table has the row. Where it has a row that was
+/* Refreshes the corrections. A cell whose key was typed as its file writes it moves to that row. */
+bool tv_address_look_up(TvCorrections *corrections, uint32_t *const *cells, size_t count,
+                        GError **error);
+/* After that: makes sure that the corrected table has the row. Where it has a row that was
  * corrected to this key instead, `cell` moves there, and the corrections are refreshed. */
 bool tv_address_confirm(TvCorrections *corrections, uint32_t *cell, GError **error);
 /* The one row whose corrected `columns` hold `values`; 0 on failure. */

@@ -90,7 +90,7 @@ static bool read_origin(Contest *contest, uint32_t number, uint32_t origin)
     if (!pin_row(contest, number, origin))
         return false;
     TvValue found = value_of(contest, origin);
-    if (!tv_values_agree(&found, value)) {
+    if (!(writer != 0 ? tv_values_agree : tv_value_is_unchanged)(value, &found)) {
         if (resolver->policy->kind == TV_POLICY_TIMESTAMP_DROP)
             return lose(contest, number, TV_REASON_ORIGIN_WRITTEN, writer);
         *value = found;

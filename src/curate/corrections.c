@@ -4,6 +4,7 @@
 #include "curate/look_up.h"
 #include "curate/overlay.h"
 #include "curate/rekey.h"
+#include "curate/respell.h"
 #include "curate/rules.h"
 #include "curate/spelling.h"
 
@@ -118,17 +119,23 @@ static void resolve(TvCorrections *corrections)
                                         corrections->sees_own_pending, users, sources});
 }
 
+static bool look_up(const TvCorrections *corrections, GError **error)
+{
+    /* This pass only asks for the cells that a later one needs. */
+    match_rows(corrections);
+    return tv_journal_look_up(corrections->journal, corrections->context, error);
+}
+
 bool tv_corrections_refresh(TvCorrections *corrections, GError **error)
 {
     TvJournal *journal = corrections->journal;
     bool looks_wide = corrections->advises || tv_curation_spec_looks_wide(corrections->spec);
     if (looks_wide && !tv_corrections_bind_matches(corrections, error))
         return false;
-    if (corrections->outcome == NULL && !tv_journal_rekey(journal, corrections->context, error))
-        return false;
-    /* The first pass only asks for the cells that the second needs. */
-    match_rows(corrections);
-    if (!tv_journal_look_up(journal, corrections->context, error))
+    if (!look_up(corrections, error) ||
+        (corrections->outcome == NULL &&
+         !(tv_respell_operations(journal, corrections->context, error) &&
+           tv_journal_rekey(journal, corrections->context, error) && look_up(corrections, error))))
         return false;
     if (corrections->outcome && corrections->outcome->operation_count == journal->operations->len)
         return true;

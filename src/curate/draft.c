@@ -118,6 +118,10 @@ static void add_write(TvDraft *draft, TvOperation operation)
     const TvLoggedCell *target = tv_logged_cell(journal, operation.target);
     see_cell(draft, operation.target);
     operation.imported = target->imported;
+    operation.written[0] =
+        tv_journal_keep_written(journal, tv_logged_row(journal, target->row)->written);
+    operation.written[1] =
+        tv_journal_keep_written(journal, tv_row_of_cell(journal, operation.origin)->written);
     operation.on_inserted_row =
         target->column != 0 && tv_logged_row(journal, target->row)->presence == TV_ROW_ABSENT;
     operation.overrode_count = draft->seen->len;

@@ -177,8 +177,8 @@ uint32_t tv_journal_row(TvJournal *journal, uint32_t table, TvValue key)
     if (*slot == 0) {
         *slot = journal->rows->len;
         uint32_t existence = append(journal->cells, &(TvLoggedCell){.row = *slot});
-        append(journal->rows,
-               &(TvLoggedRow){tv_value_copy(key, &journal->arena), table, existence, *slot});
+        append(journal->rows, &(TvLoggedRow){tv_value_copy(key, &journal->arena), tv_null(), table,
+                                             existence, *slot});
     }
     return *slot;
 }
@@ -196,11 +196,29 @@ uint32_t tv_journal_cell(TvJournal *journal, uint32_t row, uint32_t column)
     return number;
 }
 
+uint32_t tv_journal_same_cell(TvJournal *journal, uint32_t cell, uint32_t row)
+{
+    const char *name = tv_column_of_cell(journal, cell)->name;
+    uint32_t table = tv_logged_row(journal, row)->table;
+    return tv_journal_cell(journal, row,
+                           name != NULL ? tv_journal_column(journal, table, tv_text(name)) : 0);
+}
+
 uint32_t tv_journal_cell_at(TvJournal *journal, uint32_t row, unsigned position)
 {
     uint32_t table = tv_logged_row(journal, row)->table;
     const char *name = tv_logged_table(journal, table)->table->columns[position].name;
     return tv_journal_cell(journal, row, tv_journal_column(journal, table, tv_text(name)));
+}
+
+const TvValue *tv_journal_keep_written(TvJournal *journal, TvValue written)
+{
+    if (written.kind == TV_NULL)
+        return NULL;
+    TvValue *kept = tv_arena_alloc(&journal->arena, sizeof *kept);
+    *kept = tv_value_copy(written, &journal->arena);
+    journal->wants_written = true;
+    return kept;
 }
 
 uint32_t tv_journal_add(TvJournal *journal, const TvOperation *operation)

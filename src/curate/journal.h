@@ -34,6 +34,9 @@ typedef struct {
     uint64_t subject;     /* the operation that it undoes, prefers, freezes or renews */
     /* Those that its author saw on the cell. For a removal: on the row, and the copies from it. */
     const uint64_t *overrode;
+    /* The keys of the target and the origin as their file wrote them, where that is another text.
+     */
+    const TvValue *written[2];
     int64_t at;       /* microseconds from 1970, in UTC */
     int64_t sequence; /* greater than that of every operation that its author could see */
     TvValue value;    /* a boolean for a row's existence */
@@ -76,7 +79,8 @@ typedef enum {
 } TvPresence;
 
 typedef struct {
-    TvValue key; /* spelled */
+    TvValue key;     /* spelled */
+    TvValue written; /* as its file writes it, where that is another text and is wanted */
     uint32_t table;
     uint32_t existence; /* its first cell */
     uint32_t topic;     /* the first of the rows that match it */
@@ -100,6 +104,7 @@ typedef struct {
     GArray *cells;      /* TvLoggedCell */
     GPtrArray *users;   /* const char * */
     int64_t last_sequence;
+    bool wants_written; /* look-ups also read how files write the keys */
     TvKeyTable ids;
     TvKeyTable names;
     TvKeyTable keys;
@@ -118,8 +123,12 @@ uint32_t tv_journal_table_by(TvJournal *journal, const TvTable *table, TvColumns
 uint32_t tv_journal_column(TvJournal *journal, uint32_t table, TvValue name);
 uint32_t tv_journal_row(TvJournal *journal, uint32_t table, TvValue key);
 uint32_t tv_journal_cell(TvJournal *journal, uint32_t row, uint32_t column);
+/* The cell of `row` whose column has the name of `cell`'s. */
+uint32_t tv_journal_same_cell(TvJournal *journal, uint32_t cell, uint32_t row);
 /* The cell of a column of the catalog's table. */
 uint32_t tv_journal_cell_at(TvJournal *journal, uint32_t row, unsigned position);
+/* For an operation's `written`: a lasting copy, or NULL for NULL. */
+const TvValue *tv_journal_keep_written(TvJournal *journal, TvValue written);
 /* What `operation` points to must be in the journal's arena. A known id is not added again. */
 uint32_t tv_journal_add(TvJournal *journal, const TvOperation *operation);
 

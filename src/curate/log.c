@@ -10,7 +10,7 @@
 #define OPERATIONS_TABLE "transvase_operations"
 #define MERGES_TABLE "transvase_merges"
 
-enum { SOURCE, TABLE, KEY_NAMES, KEY, COLUMN, CELL_WIDTH };
+enum { SOURCE, TABLE, KEY_NAMES, KEY, WRITTEN, COLUMN, CELL_WIDTH };
 enum {
     ENTRY,
     ID,
@@ -35,15 +35,31 @@ typedef struct {
     TvKind kind;
 } Field;
 
-static const Field operation_fields[WIDTH + 1] = {
-    {"entry", TV_INTEGER},      {"id", TV_INTEGER},         {"transaction_id", TV_INTEGER},
-    {"batch_id", TV_INTEGER},   {"sequence", TV_INTEGER},   {"microseconds", TV_INTEGER},
-    {"author", TV_TEXT},        {"kind", TV_TEXT},          {"target_source", TV_TEXT},
-    {"target_table", TV_TEXT},  {"target_by", TV_TEXT},     {"target_key", TV_BINARY},
-    {"target_column", TV_TEXT}, {"origin_source", TV_TEXT}, {"origin_table", TV_TEXT},
-    {"origin_by", TV_TEXT},     {"origin_key", TV_BINARY},  {"origin_column", TV_TEXT},
-    {"value", TV_BINARY},       {"imported", TV_BINARY},    {"read_from_id", TV_INTEGER},
-    {"subject_id", TV_INTEGER}, {"overrode_ids", TV_BINARY}};
+static const Field operation_fields[WIDTH + 1] = {{"entry", TV_INTEGER},
+                                                  {"id", TV_INTEGER},
+                                                  {"transaction_id", TV_INTEGER},
+                                                  {"batch_id", TV_INTEGER},
+                                                  {"sequence", TV_INTEGER},
+                                                  {"microseconds", TV_INTEGER},
+                                                  {"author", TV_TEXT},
+                                                  {"kind", TV_TEXT},
+                                                  {"target_source", TV_TEXT},
+                                                  {"target_table", TV_TEXT},
+                                                  {"target_by", TV_TEXT},
+                                                  {"target_key", TV_BINARY},
+                                                  {"target_written", TV_BINARY},
+                                                  {"target_column", TV_TEXT},
+                                                  {"origin_source", TV_TEXT},
+                                                  {"origin_table", TV_TEXT},
+                                                  {"origin_by", TV_TEXT},
+                                                  {"origin_key", TV_BINARY},
+                                                  {"origin_written", TV_BINARY},
+                                                  {"origin_column", TV_TEXT},
+                                                  {"value", TV_BINARY},
+                                                  {"imported", TV_BINARY},
+                                                  {"read_from_id", TV_INTEGER},
+                                                  {"subject_id", TV_INTEGER},
+                                                  {"overrode_ids", TV_BINARY}};
 static const Field format_fields[] = {{"version", TV_INTEGER}, {0}};
 static const Field merge_fields[] = {{"author", TV_TEXT}, {"entry", TV_INTEGER}, {0}};
 
@@ -129,6 +145,8 @@ static bool read_write(TvJournal *journal, const TvValue *row, GHashTable *renam
     operation->target = read_cell(journal, row + TARGET, renames);
     if (operation->kind == TV_OPERATION_COPY)
         operation->origin = read_cell(journal, row + ORIGIN, renames);
+    operation->written[0] = tv_journal_keep_written(journal, row[TARGET + WRITTEN]);
+    operation->written[1] = tv_journal_keep_written(journal, row[ORIGIN + WRITTEN]);
     operation->on_inserted_row = row[IMPORTED].kind == TV_NULL;
     if (row[OVERRODE].kind != TV_NULL) {
         uint64_t *ids =
@@ -233,7 +251,8 @@ static bool create_if_missing(TvDatabase *log, GError **error)
                                       TV_LOG_VERSION));
 }
 
-static void write_cell(const TvJournal *journal, uint32_t number, TvValue *cell)
+static void write_cell(const TvJournal *journal, uint32_t number, const TvValue *written,
+                       TvValue *cell)
 {
     if (number == 0)
         return;
@@ -244,6 +263,7 @@ static void write_cell(const TvJournal *journal, uint32_t number, TvValue *cell)
     cell[KEY_NAMES] = tv_bytes(TV_TEXT, table->key_names.bytes, table->key_names.length);
     cell[KEY] = tv_row_of_cell(journal, number)->key;
     cell[KEY].kind = TV_BINARY;
+    cell[WRITTEN] = written != NULL ? *written : tv_null();
     cell[COLUMN] = column != NULL ? tv_text(column) : tv_null();
 }
 
@@ -270,10 +290,9 @@ static void write_operation(const TvJournal *journal, const TvOperation *operati
     if (!tv_operation_writes(operation))
         return;
     write_cell(journal, operation->logged_target ? operation->logged_target : operation->target,
-               row + TARGET);
+               operation->written[0], row + TARGET);
     write_cell(journal, operation->logged_origin ? operation->logged_origin : operation->origin,
-               row + ORIGIN);
-
+               operation->written[1], row + ORIGIN);
     if (!operation->on_inserted_row)
         row[IMPORTED] = tv_spell_value(&operation->imported, scratch, arena);
     if (operation->overrode_count == 0)

@@ -1,6 +1,8 @@
 #include "curate/look_up.h"
 
+#include "curate/respell.h"
 #include "curate/row_finder.h"
+#include "model/key.h"
 #include "model/value_text.h"
 #include "sql/quote.h"
 
@@ -22,12 +24,21 @@ typedef struct {
     unsigned *slots;     /* by logged column */
     atomic_uint *counts; /* by logged row */
     Worker *workers;
+    TvColumns written; /* the slots of the key as its file writes it, if that is read */
 } LookUp;
 
 static bool is_wanted(const TvJournal *journal, const TvLoggedCell *cell)
 {
     return !cell->is_read && cell->column != 0 &&
            tv_logged_column(journal, cell->column)->position >= 0;
+}
+
+static void note_written(const LookUp *look, TvLoggedRow *row, const TvValue *values, Worker *own)
+{
+    TvValue written = tv_spell_row_key(tv_logged_table(look->journal, row->table)->table, values,
+                                       look->written, &own->scratch);
+    if (tv_key_compare(written.bytes, written.length, row->key.bytes, row->key.length) != 0)
+        row->written = tv_value_copy(written, &own->arena);
 }
 
 static bool visit(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigned worker,
@@ -42,6 +53,8 @@ static bool visit(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigne
         if (atomic_fetch_add(&look->counts[hit->row], 1) > 0)
             continue;
         const TvValue *values = tv_batch_row(batch, hit->place);
+        if (look->written.count > 0)
+            note_written(look, tv_logged_row(journal, hit->row), values, own);
         for (uint32_t i = tv_logged_row(journal, hit->row)->existence; i != 0;) {
             TvLoggedCell *cell = tv_logged_cell(journal, i);
             if (is_wanted(journal, cell))
@@ -153,6 +166,8 @@ static void settle_row(TvJournal *journal, uint32_t number, TvPresence presence)
 {
     TvLoggedRow *row = tv_logged_row(journal, number);
     row->presence = presence;
+    row->written =
+        presence == TV_ROW_PRESENT ? tv_value_copy(row->written, &journal->arena) : tv_null();
     for (uint32_t i = row->existence; i != 0; i = tv_logged_cell(journal, i)->next) {
         TvLoggedCell *cell = tv_logged_cell(journal, i);
         if (!cell->is_read)
@@ -168,9 +183,11 @@ static void settle_row(TvJournal *journal, uint32_t number, TvPresence presence)
 static void plan_reads(LookUp *look, const GArray *rows, GArray *reads)
 {
     const TvJournal *journal = look->journal;
-    TvColumns key = tv_logged_table(journal, look->finder.table)->key;
-    for (unsigned i = 0; i < key.count; i++)
-        tv_columns_add(&look->key, tv_reads_slot(reads, key.at[i]));
+    const TvLoggedTable *logged = tv_logged_table(journal, look->finder.table);
+    for (unsigned i = 0; i < logged->key.count; i++)
+        tv_columns_add(&look->key, tv_reads_slot(reads, logged->key.at[i]));
+    if (journal->wants_written)
+        look->written = tv_reads_add_written(reads, logged);
     for (guint row = 0; row < rows->len; row++) {
         uint32_t i = tv_logged_row(journal, g_array_index(rows, uint32_t, row))->existence;
         for (const TvLoggedCell *cell; i != 0; i = cell->next) {
@@ -192,7 +209,8 @@ static bool read_rows(TvJournal *journal, uint32_t table, const GArray *rows, Tv
     g_autoptr(GArray) reads = g_array_new(FALSE, FALSE, sizeof(TvScanColumn));
     LookUp look = {journal, finder, {0}, slots, counts, workers};
     plan_reads(&look, rows, reads);
-    bool done = fetch(&look, rows, reads, context, error);
+    bool done = tv_settle_linked_keys(tv_logged_table(journal, table), error) &&
+                fetch(&look, rows, reads, context, error);
     for (guint i = 0; done && i < rows->len; i++) {
         uint32_t row = g_array_index(rows, uint32_t, i);
         unsigned count = counts[row];
@@ -203,6 +221,7 @@ static bool read_rows(TvJournal *journal, uint32_t table, const GArray *rows, Tv
         tv_arena_clear(&workers[i].arena);
     }
     tv_columns_clear(&look.key);
+    tv_columns_clear(&look.written);
     return done;
 }
 

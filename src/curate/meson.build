@@ -13,6 +13,7 @@ sources += files(
   'redo.c',
   'rekey.c',
   'resolve.c',
+  'respell.c',
   'row_finder.c',
   'rules.c',
   'spec.c',

@@ -73,11 +73,8 @@ static void move_cell(TvJournal *journal, const uint32_t *new_rows, uint32_t *ce
     uint32_t row = new_rows[tv_logged_cell(journal, *cell)->row];
     if (row == 0)
         return;
-    const char *name = tv_column_of_cell(journal, *cell)->name;
-    uint32_t table = tv_logged_row(journal, row)->table;
-    *logged = *cell;
-    *cell = tv_journal_cell(journal, row,
-                            name != NULL ? tv_journal_column(journal, table, tv_text(name)) : 0);
+    *logged = *logged != 0 ? *logged : *cell;
+    *cell = tv_journal_same_cell(journal, *cell, row);
 }
 
 bool tv_journal_rekey(TvJournal *journal, TvContext *context, GError **error)

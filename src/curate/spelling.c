@@ -1,6 +1,7 @@
 #include "curate/spelling.h"
 
 #include "connect/retype.h"
+#include "format/csv_spelling.h"
 #include "model/key.h"
 #include "model/value_text.h"
 
@@ -66,4 +67,33 @@ bool tv_values_agree(const TvValue *left, const TvValue *right)
     if (tv_value_compare(left, right) == 0)
         return true;
     return left->kind != right->kind && (converts_to(left, right) || converts_to(right, left));
+}
+
+static bool may_be_written(const TvValue *typed, TvCsvField text)
+{
+    for (unsigned way = 0; way < 2; way++) {
+        TvCsvNumber number;
+        TvCsvMoment moment;
+        if (tv_kind_is_moment(typed->kind) &&
+            tv_csv_read_moment(text, way ? TV_ORDER_MDY : TV_ORDER_DMY, &moment) &&
+            moment.micros == tv_moment_micros(*typed))
+            return true;
+        if (!tv_kind_is_number(typed->kind) || !tv_csv_read_number(text, way ? ',' : '.', &number))
+            continue;
+        TvValue plain = tv_bytes(TV_TEXT, number.plain, number.length);
+        if (!number.like_code && tv_values_agree(typed, &plain))
+            return true;
+    }
+    TvValue trimmed = tv_bytes(TV_TEXT, text.bytes, text.length);
+    return tv_values_agree(typed, &trimmed);
+}
+
+bool tv_value_is_unchanged(const TvValue *then, const TvValue *now)
+{
+    if (tv_values_agree(then, now))
+        return true;
+    const TvValue *text = then->kind == TV_TEXT ? then : now;
+    return then->kind != now->kind && text->kind == TV_TEXT &&
+           may_be_written(text == then ? now : then,
+                          tv_csv_trim((TvCsvField){text->bytes, text->length}));
 }

@@ -11,3 +11,5 @@ bool tv_read_spelled_value(TvValue spelled, TvArena *arena, TvValue *value);
 
 /* Equal as values, or one value under two types. NULL agrees with NULL. */
 bool tv_values_agree(const TvValue *left, const TvValue *right);
+/* The same, or one is how a file may write the other, whose column has since got another type. */
+bool tv_value_is_unchanged(const TvValue *then, const TvValue *now);

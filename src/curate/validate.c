@@ -34,7 +34,7 @@ static TvReason judge_origin(const TvResolver *resolver, uint32_t number)
     /* A column that an insertion left out has no operation to read from. */
     if (find_gap(journal, origin, value->kind == TV_NULL) != TV_REASON_NONE)
         return TV_REASON_ORIGIN_GONE;
-    return tv_values_agree(&tv_logged_cell(journal, origin)->imported, value)
+    return tv_value_is_unchanged(value, &tv_logged_cell(journal, origin)->imported)
                ? TV_REASON_NONE
                : TV_REASON_ORIGIN_CHANGED;
 }
@@ -47,7 +47,7 @@ static void judge(TvResolver *resolver, uint32_t number)
     TvReason target = find_gap(resolver->journal, operation->target, operation->on_inserted_row);
     bool is_right =
         target == TV_REASON_NONE && tv_values_agree(now, &resolver->fates[number].value);
-    if (target == TV_REASON_NONE && !is_right && !tv_values_agree(now, &operation->imported))
+    if (target == TV_REASON_NONE && !is_right && !tv_value_is_unchanged(&operation->imported, now))
         target = TV_REASON_TARGET_CHANGED;
     TvReason reason = target != TV_REASON_NONE ? target : judge_origin(resolver, number);
     if (reason == TV_REASON_NONE)

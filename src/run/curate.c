@@ -38,6 +38,7 @@ TvReport *tv_desk_run(const TvCall *call, TvDeskWork work, GError **error)
     desk.corrections = session->corrections;
     desk.corrections->advises = true;
     desk.journal = desk.corrections->journal;
+    desk.journal->wants_written = true;
     return work(&desk, error) ? g_steal_pointer(&report) : NULL;
 }
 

@@ -15,7 +15,7 @@ static uint32_t find_target(TvDesk *desk, GError **error)
 
 static bool confirm(TvDesk *desk, uint32_t *cell, GError **error)
 {
-    return *cell != 0 && tv_corrections_refresh(desk->corrections, error) &&
+    return *cell != 0 && tv_address_look_up(desk->corrections, &cell, 1, error) &&
            tv_address_confirm(desk->corrections, cell, error);
 }
 

@@ -66,12 +66,6 @@ static bool check_apart(const Export *export, const char *path, GError **error)
     return tv_error_hint(error, "export to another place");
 }
 
-static TvScan *start_reading(const Export *export, const TvTable *table, GError **error)
-{
-    tv_progress_begin(export->session->context, table->estimated_rows, "exporting %s", table->name);
-    return tv_table_scan(table, NULL, error);
-}
-
 static void count(const Export *export, const TvTable *table, uint64_t rows)
 {
     tv_grid_add(export->grid, "%s", table->name);
@@ -101,7 +95,9 @@ static bool write_files(const Export *export, GError **error)
         if (writer == NULL)
             return false;
         g_ptr_array_add(writers, writer);
-        g_autoptr(TvScan) scan = start_reading(export, table, error);
+        tv_progress_begin(export->session->context, table->estimated_rows, "writing %s",
+                          table->name);
+        g_autoptr(TvScan) scan = tv_table_scan(table, NULL, error);
         uint64_t rows = 0;
         if (scan == NULL || !tv_file_writer_write(writer, scan, &rows, error))
             return false;
@@ -113,36 +109,28 @@ static bool write_files(const Export *export, GError **error)
     return true;
 }
 
-static TvTableWriter *open_table(const Export *export, const TvTable *table, GError **error)
+/* A database may check its links as the rows arrive, so their targets come first. */
+static void add_load(const Export *export, const TvTable *table, GHashTable *seen, GArray *loads)
 {
-    TvTableTarget target = {export->place, table->name, export->mode};
-    TvTable shape = *table;
-    /* A key that nothing enforces may repeat, and every row must still be written. */
-    shape.key.count = table->key_enforced ? table->key.count : 0;
-    g_autoptr(GArray) no_keys = shape.unique_keys = g_array_new(FALSE, FALSE, sizeof(TvColumns));
-    return tv_table_writer_open(&target, &shape, export->session->context, error);
+    if (!g_ptr_array_find(export->tables, table, NULL) || !g_hash_table_add(seen, (void *)table))
+        return;
+    for (unsigned i = 0; i < table->links->len; i++)
+        add_load(export, ((const TvLink *)table->links->pdata[i])->target, seen, loads);
+    g_array_append_vals(loads, &(TvTableLoad){table}, 1);
 }
 
-/* A taken or impossible name is found before any table is written. */
-static bool rehearse(const Export *export, GError **error)
+static bool write_tables(const Export *export, GError **error)
 {
-    for (unsigned i = 0; export->mode == TV_WRITE_CREATE && i < export->tables->len; i++) {
-        g_autoptr(TvTableWriter) writer = open_table(export, export->tables->pdata[i], error);
-        if (writer == NULL)
-            return false;
-    }
-    return true;
-}
-
-static bool write_table(const Export *export, const TvTable *table, GError **error)
-{
-    g_autoptr(TvTableWriter) writer = open_table(export, table, error);
-    g_autoptr(TvScan) scan = writer != NULL ? start_reading(export, table, error) : NULL;
-    uint64_t rows = 0;
-    if (scan == NULL || !tv_table_writer_write(writer, scan, &rows, error) ||
-        !tv_table_writer_commit(writer, error))
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(TvTableLoad));
+    for (unsigned i = 0; i < export->tables->len; i++)
+        add_load(export, export->tables->pdata[i], seen, loads);
+    TvTableLoad *all = (void *)loads->data;
+    if (!tv_table_write_all(export->place, export->mode, all, loads->len, export->session->context,
+                            error))
         return false;
-    count(export, table, rows);
+    for (unsigned i = 0; i < loads->len; i++)
+        count(export, all[i].table, all[i].rows);
     return true;
 }
 
@@ -162,13 +150,7 @@ static bool write_all(Export *export, GError **error)
             return false;
     if (export->place->kind == TV_PLACE_FILES)
         return write_files(export, error);
-    if (!check_apart(export, export->place->text, error) || !rehearse(export, error))
-        return false;
-    for (unsigned i = 0; i < export->tables->len; i++)
-        if (!write_table(export, export->tables->pdata[i], error))
-            return tv_error_prefix(error, "%u of the %u tables were exported", i,
-                                   export->tables->len);
-    return true;
+    return check_apart(export, export->place->text, error) && write_tables(export, error);
 }
 
 static TvReport *run(const TvCall *call, GError **error)

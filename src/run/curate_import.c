@@ -170,6 +170,22 @@ static bool draft_change(TvDraft *draft, const Change *change, GError **error)
     return true;
 }
 
+static bool confirm_changes(const Import *import, GError **error)
+{
+    TvCorrections *corrections = import->desk->corrections;
+    Change *changes = (void *)import->changes->data;
+    size_t count = 2 * (size_t)import->changes->len;
+    g_autofree uint32_t **cells = g_new(uint32_t *, count);
+    for (size_t i = 0; i < count; i++)
+        cells[i] = i % 2 == 0 ? &changes[i / 2].target : &changes[i / 2].origin;
+    if (!tv_address_look_up(corrections, cells, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (*cells[i] != 0 && !tv_address_confirm(corrections, cells[i], error))
+            return fail_row(import, (guint)(i / 2), error);
+    return true;
+}
+
 static bool import(TvDesk *desk, GError **error)
 {
     TvCorrections *corrections = desk->corrections;
@@ -178,13 +194,9 @@ static bool import(TvDesk *desk, GError **error)
     for (Field field = 0; field < FIELD_COUNT; field++)
         import.slots[field] = -1;
     corrections->sees_own_pending = true;
-    g_autoptr(TvDraft) draft = read_changes(&import, error) ? tv_desk_draft(desk, error) : NULL;
-    for (guint i = 0; draft != NULL && i < changes->len; i++) {
-        Change *change = &g_array_index(changes, Change, i);
-        if (!tv_address_confirm(corrections, &change->target, error) ||
-            (change->origin != 0 && !tv_address_confirm(corrections, &change->origin, error)))
-            return fail_row(&import, i, error);
-    }
+    g_autoptr(TvDraft) draft = read_changes(&import, error) && confirm_changes(&import, error)
+                                   ? tv_desk_draft(desk, error)
+                                   : NULL;
     for (guint i = 0; draft != NULL && i < changes->len; i++)
         if (!draft_change(draft, &g_array_index(changes, Change, i), error))
             return fail_row(&import, i, error);

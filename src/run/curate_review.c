@@ -116,7 +116,7 @@ static uint32_t find_storied_cell(TvDesk *desk, GError **error)
     if (cell == 0)
         cell = tv_desk_cell(desk, tv_call_argument(desk->call, 0), tv_call_argument(desk->call, 1),
                             column, true, error);
-    if (cell == 0 || !tv_corrections_refresh(desk->corrections, error))
+    if (cell == 0 || !tv_address_look_up(desk->corrections, (uint32_t *[]){&cell}, 1, error))
         return 0;
     g_autoptr(GArray) history = find_history(desk, tv_row_of_cell(desk->journal, cell)->existence);
     return history->len > 0 || tv_address_confirm(desk->corrections, &cell, error) ? cell : 0;

@@ -69,16 +69,50 @@ def cells(desk, sql="SELECT * FROM t"):
     return desk.transvase.json("sql", sql)["rows"]
 
 
-@pytest.mark.parametrize("key, typed, as_text", [
+SPELLINGS = [
     ("1.10", "1.1", "1.2.1"), ("2024-01-01 10:00:00", "2024-01-02 10:00:00", "soon"),
-    ("2024-01-01", "2024-01-02", "2024-01-03 10:00:00")])
+    ("2024-01-01", "2024-01-02", "2024-01-03 10:00:00"), ("31.01.2024", "01.02.2024", "soon"),
+    ("2.0", "2.5", "n/a"), ("TRUE", "FALSE", "n/a"), ("1,5", "2,25", "n/a"), (" 7", " 8", "n/a"),
+    ("1 234,5", "3,5", "n/a"), ("Jan 5, 2024", "Jan 6, 2024", "n/a")]
+
+
+@pytest.mark.parametrize("key, typed, as_text", SPELLINGS)
 @pytest.mark.parametrize("step", [1, -1])
-def test_a_key_names_one_row_whatever_type_is_guessed(desk, key, typed, as_text, step):
-    files = [f"id,a\n{key},x\n{typed},x\n{last}" for last in ("", f"{as_text},x\n")][::step]
+def test_a_correction_holds_whatever_type_is_guessed(desk, key, typed, as_text, step):
+    """The type changes in the key, in the corrected column, and in a copy's origin."""
+    files = ["id;a;b;c\n" + "".join(f"{text};x;{text};{text}\n" for text in (key, typed, *last))
+             for last in ([], [as_text])][::step]
     load(desk, files[0])
-    desk("edit", "s.t", key, "a", "new")
+    desk.bulk([{"key": key, "column": "a", "value": "new"},
+               {"key": key, "column": "b", "value": None},
+               {"key": typed, "column": "c", "from": "t", "from_key": key}], table="t")
     load(desk, files[1])
-    assert cells(desk, "SELECT a FROM t")[:2] == [["new"], ["x"]]
+    assert set(desk.statuses().values()) <= {"applied", "satisfied"}
+    assert cells(desk, "SELECT a, b IS NULL FROM t")[:2] == [["new", True], ["x", False]]
+
+
+def test_a_key_is_found_by_how_it_was_written_and_no_other_way(desk):
+    load(desk, "id,a\n01/02/2024,x\n02/01/2024,x\n31/01/2024,x\n")
+    desk("edit", "s.t", "2024-02-01", "a", "new", log="rui.db")
+    load(desk, "id,a\n2024-02-01,x\n02/01/2024,x\n01/02/2024,x\nsoon,x\n")
+    desk("merge", "rui.db")
+    desk("edit", "s.t", "2024-02-01", "a", "other")
+    assert cells(desk, "SELECT a FROM t") == [["other"], ["x"], ["new"], ["x"]]
+    load(desk, "id,a\n2.0,x\n2,x\nv3,x\n")
+    edit = desk.log("edit", "s.t", 2, "a", "new")
+    load(desk, "id,a\n2.0,x\nv3,x\n")
+    assert desk.statuses()[edit] == "stale"
+
+
+def test_a_late_row_of_a_linked_file_may_change_the_keys_type(transvase):
+    transvase.write("s/t.csv", "id,a\n2.0,x\n2.5,x\n")
+    lines = "t\n" + "2.5\n" * 9000
+    transvase.write("s/u.csv", lines)
+    desk = Desk(transvase, {"s": {"at": "s/", "keys": {"t": ["id"]}, "links": ["u(t) -> t(id)"]}},
+                schemas={"tree": [{"table": "t", "embed": [{"table": "u"}]}]})
+    desk("edit", "t", "2.0", "a", "new")
+    transvase.write("s/u.csv", lines + "none\n")
+    assert [row["a"] for row in desk.migrate()["t"]] == ["new", "x"]
 
 
 def test_a_code_keeps_its_zeros(desk):

@@ -178,6 +178,40 @@ def test_export(desk, transvase):
         assert "never writes" in desk.refuse("export", "--replace", to=place)
 
 
+@pytest.mark.parametrize("system", ["sqlite", "postgres", "mysql"])
+def test_an_export_to_a_database_is_all_or_nothing(request, transvase, system):
+    """`z` and `b` are refilled, `c` is made anew, and `d` is missing."""
+    transvase.sqlite("""CREATE TABLE b (id INTEGER PRIMARY KEY, a INT REFERENCES z (id));
+        CREATE TABLE z (id INTEGER PRIMARY KEY, n INT); CREATE TABLE c (n INT);
+        CREATE TABLE d (n INT); INSERT INTO z VALUES (1, 1); INSERT INTO b VALUES (1, 1), (99, 1);
+        INSERT INTO c VALUES (1); INSERT INTO d VALUES (1)""", "source.db")
+    target = create(request, transvase, system, """CREATE TABLE z (id INT PRIMARY KEY, n INT);
+        CREATE TABLE b (id INT PRIMARY KEY CHECK (id < 9), a INT,
+                        FOREIGN KEY (a) REFERENCES z (id) ON DELETE CASCADE);
+        CREATE TABLE c (old INT); INSERT INTO z VALUES (7, 7); INSERT INTO b VALUES (7, 7);
+        INSERT INTO c VALUES (7)""")
+
+    def contents():
+        return {name: transvase.json("sql", f"SELECT * FROM {name}", "-p", "target.yaml")["rows"]
+                for name in transvase.json("inspect", target)["tables"]}
+
+    transvase.project(name="target.yaml", sources={"target": target})
+    desk = Desk(transvase, {"s": "source.db"})
+    assert '"b"' in desk.refuse("export", "--replace", to=target)
+    assert contents() == {"z": [[7, 7]], "b": [[7, 7]], "c": [[7]]}
+    desk("remove", "b", 99)
+    desk("export", "--replace", to=target)
+    assert contents() == {"z": [[1, 1]], "b": [[1, 1]], "c": [[1]], "d": [[1]]}
+
+
+def test_an_export_keeps_schemas_apart(transvase, postgres):
+    for name in "s.t", "t", "u":
+        transvase.write(f"in/{name}.csv", f"name\n{name}\n")
+    postgres.execute("CREATE SCHEMA s")
+    Desk(transvase, {"in": "in/"})("export", to=postgres.url)
+    assert postgres.execute("SELECT * FROM s.t, public.t, public.u") == [("s.t", "t", "u")]
+
+
 def test_many_parts_on_several_threads(transvase):
     transvase.write("s/t.csv", "id,n\n" + "".join(f"{i},{i}\n" for i in range(3000)))
     desk = Desk(transvase, {"s": "s/"})

@@ -1,5 +1,9 @@
 #include "connect/files/csv_table.h"
 
+#include "connect/files/files.h"
+
+const TvColumn tv_files_as_written = {.type.kind = TV_TEXT};
+
 /* The types are copied, so that a scan keeps to them while another settles the table's. */
 typedef struct {
     unsigned column;
@@ -120,6 +124,8 @@ TvScan *tv_csv_scan(const TvTable *table, void *state, const TvScanRequest *requ
     for (size_t i = 0; i < request->count; i++) {
         unsigned column = request->columns[i].column;
         columns[i] = (Column){column, csv->evidence[column], csv->readings[column]};
+        if (request->columns[i].compare_as == &tv_files_as_written)
+            columns[i].reading = (TvCsvReading){.type.kind = TV_TEXT};
         if (csv->spoilers[column] != NULL)
             tv_context_note(
                 csv->file.context, "%s: the column \"%s\" is read as text, since it holds %s",

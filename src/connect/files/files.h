@@ -4,3 +4,6 @@
 #include "model/source.h"
 
 extern const TvDriver tv_files_driver;
+
+/* As `compare_as`: a CSV file gives the cell's own text, whatever the column's type. */
+extern const TvColumn tv_files_as_written;

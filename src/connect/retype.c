@@ -1,6 +1,6 @@
 #include "connect/retype.h"
 
-#include "format/json_records.h"
+#include "format/json_syntax.h"
 #include "model/value_text.h"
 
 /* The driver goes on seeing the table as it described it. */

@@ -1,13 +1,12 @@
 #include "format/csv_convert.h"
 
 #include "format/csv_vector.h"
-#include "format/json_records.h"
-#include "model/digits.h"
+#include "format/json_syntax.h"
+#include "format/eight_bytes.h"
 #include "model/stream.h"
 #include "model/value_text.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 bool tv_csv_cell(const TvCsvDialect *dialect, TvCsvField field, bool is_text, TvArena *arena,
                  TvCsvField *cell)
@@ -131,34 +130,13 @@ __attribute__((noinline)) static bool read_any(const TvCsvDialect *dialect, TvCs
 
 typedef bool (*PlainReader)(TvCsvField field, char quote, TvValue *value);
 
-/* Up to eight bytes, each less '0', as the last digits of eight. */
-ALWAYS_INLINE uint64_t load_digits(const char *bytes, size_t length)
-{
-    uint64_t word = 0;
-    memcpy(&word, bytes, sizeof word);
-    return (word ^ TV_EIGHT_ZEROS) << (64 - 8 * length);
-}
-
-/* The high bit of each byte that is above 9. */
-ALWAYS_INLINE uint64_t non_digits(uint64_t digits)
-{
-    return ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
-}
-
-ALWAYS_INLINE uint64_t join_digits(uint64_t digits)
-{
-    digits = (digits * (10 * 256 + 1) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
-    digits = (digits * (100 * 65536 + 1) >> 16) & UINT64_C(0x0000ffff0000ffff);
-    return digits * (UINT64_C(10000) << 32 | 1) >> 32;
-}
-
 ALWAYS_INLINE bool plain_integer(TvCsvField field, G_GNUC_UNUSED char quote, TvValue *value)
 {
     if (field.length - 1 >= 8)
         return false;
-    uint64_t digits = load_digits(field.bytes, field.length);
-    *value = tv_integer((int64_t)join_digits(digits));
-    return (non_digits(digits) | ((*field.bytes == '0') & (field.length > 1))) == 0;
+    uint64_t digits = tv_eight_digits(field.bytes, field.length);
+    *value = tv_integer((int64_t)tv_eight_number(digits));
+    return (tv_eight_non_digits(digits) | ((*field.bytes == '0') & (field.length > 1))) == 0;
 }
 
 /* Negative, or more than eight digits. */
@@ -175,8 +153,8 @@ ALWAYS_INLINE bool plain_decimal(TvCsvField field, G_GNUC_UNUSED char quote, TvV
 {
     *value = tv_bytes(TV_DECIMAL, field.bytes, field.length);
     if (field.length - 1 < 8) {
-        uint64_t digits = load_digits(field.bytes, field.length);
-        uint64_t others = non_digits(digits);
+        uint64_t digits = tv_eight_digits(field.bytes, field.length);
+        uint64_t others = tv_eight_non_digits(digits);
         /* One byte is no digit, it is a point, and it is not the last. */
         bool pointed = (others & (others - 1)) == 0 && (int64_t)others >= 0 &&
                        (digits & (others >> 7) * 0xff) == (others >> 7) * ('.' ^ '0');
@@ -188,13 +166,12 @@ ALWAYS_INLINE bool plain_decimal(TvCsvField field, G_GNUC_UNUSED char quote, TvV
 
 ALWAYS_INLINE bool plain_date(TvCsvField field, G_GNUC_UNUSED char quote, TvValue *value)
 {
-    uint64_t head = 0;
+    uint64_t head = tv_eight_at(field.bytes);
     uint16_t tail = 0;
-    memcpy(&head, field.bytes, sizeof head);
     memcpy(&tail, field.bytes + 8, sizeof tail);
     uint64_t digits =
         ((head & 0xffffffff) | (head >> 40 & 0xffff) << 32 | (uint64_t)tail << 48) ^ TV_EIGHT_ZEROS;
-    if (field.length != 10 || (head >> 32 & 0xff0000ff) != 0x2d00002d || non_digits(digits) != 0)
+    if (field.length != 10 || (head >> 32 & 0xff0000ff) != 0x2d00002d || tv_eight_non_digits(digits) != 0)
         return false;
     uint64_t pairs = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
     TvCivilDate date = {(int)((pairs & 0xff) * 100 + (pairs >> 16 & 0xff)),

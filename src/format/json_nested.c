@@ -1,7 +1,7 @@
 #include "format/json_nested.h"
 
 #include "base/hash.h"
-#include "format/json_records.h"
+#include "format/json_syntax.h"
 #include "format/json_write.h"
 #include "model/digits.h"
 #include "model/value_text.h"

@@ -1,227 +1,263 @@
+/* The zeros after the text are valid nowhere, so they stop whatever does not look for its end.
+ * A function that returns a position returns that after what it read, or NULL at a fault. */
 #include "format/json_records.h"
 
+#include "format/json_syntax.h"
 #include "model/value_text.h"
 
-#include <yajl/yajl_parse.h>
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-typedef struct {
-    TvJsonRecords *out;
-    yajl_handle handle;
-    const char *text;
-    size_t length;
-    size_t depth; /* 1 among a record's members */
-    bool in_array;
-    size_t token_start; /* at or before the start of the current token */
-    size_t nested_start;
-    size_t end; /* of the last whole value at the top */
-    TvJsonMember member;
-    const char *complaint;
-} Parser;
+enum { LONGEST_EXPONENT = 5 /* e+308 */ };
 
-static size_t position(const Parser *parser)
+static const char *fail(TvJsonRecords *records, const char *at, char *fault)
 {
-    return yajl_get_bytes_consumed(parser->handle);
-}
-
-static int complain(Parser *parser, const char *complaint)
-{
-    parser->complaint = complaint;
-    return 0;
-}
-
-static int add_value(Parser *parser, TvValue value)
-{
-    if (parser->depth == 0)
-        return complain(parser, "each row must be a JSON object, and this is not");
-    if (parser->depth == 1) {
-        parser->member.value = value;
-        tv_buffer_append(&parser->out->members, &parser->member, sizeof parser->member);
-        parser->token_start = position(parser);
-    }
-    return 1;
-}
-
-static int on_null(void *data)
-{
-    return add_value(data, tv_null());
-}
-
-static int on_boolean(void *data, int truth)
-{
-    return add_value(data, tv_boolean(truth != 0));
-}
-
-static int on_number(void *data, const char *digits, size_t length)
-{
-    enum { LONGEST_EXPONENT = 5 }; /* e+308 */
-    Parser *parser = data;
-    TvValue value = tv_integer(0);
-    if (parser->depth != 1 ||
-        (tv_read_integer(digits, length, &value.integer) && (value.integer != 0 || *digits != '-')))
-        return add_value(parser, value);
-    TvValue text = tv_value_copy(tv_bytes(TV_TEXT, digits, length), &parser->out->arena);
-    if (length - strcspn(text.bytes, "eE") > LONGEST_EXPONENT ||
-        !tv_value_convert(&text, TV_DECIMAL, &parser->out->arena, &value))
-        value = tv_bytes(TV_JSON, text.bytes, length);
-    return add_value(parser, value);
-}
-
-/* 1 for the escape of a pair's first half, 2 for its second, otherwise 0. */
-static int surrogate_half(const char *at, const char *end)
-{
-    if (end - at < 6 || at[0] != '\\' || at[1] != 'u' || g_ascii_tolower(at[2]) != 'd')
-        return 0;
-    int digit = g_ascii_xdigit_value(at[3]);
-    return digit >= 12 ? 2 : digit >= 8;
-}
-
-bool tv_json_has_half_pair(const char *at, const char *end)
-{
-    while (at < end && (at = memchr(at, '\\', (size_t)(end - at))) != NULL) {
-        int half = surrogate_half(at, end);
-        if (half == 2 || (half == 1 && surrogate_half(at + 6, end) != 2))
-            return true;
-        at += half == 1 ? 12 : 2;
-    }
-    return false;
-}
-
-/* A string with escapes comes in yajl's own buffer. */
-static const char *keep_string(Parser *parser, const unsigned char *bytes, size_t length)
-{
-    if ((uintptr_t)bytes - (uintptr_t)parser->text < parser->length)
-        return (const char *)bytes;
-    if (!tv_json_has_half_pair(parser->text + parser->token_start, parser->text + position(parser)))
-        return tv_arena_copy(&parser->out->arena, bytes, length);
-    complain(parser, "a string has half of a \\uD800 surrogate pair, which is not text");
+    records->at = at;
+    records->fault = fault;
     return NULL;
 }
 
-static int on_string(void *data, const unsigned char *bytes, size_t length)
+static const char *fail_syntax(TvJsonRecords *records, const char *at, const char *cause)
 {
-    Parser *parser = data;
-    const char *kept = parser->depth == 1 ? keep_string(parser, bytes, length) : "";
-    return kept != NULL && add_value(parser, tv_bytes(TV_TEXT, kept, length));
+    if (tv_json_skip_spaces(at, records->end) < records->end)
+        return fail(records, at, g_strconcat("the JSON is not valid: ", cause, NULL));
+    while (at > records->text && (uint8_t)*at <= ' ')
+        at--;
+    return fail(records, at, g_strdup("the JSON ends in the middle of a value"));
 }
 
-static int on_key(void *data, const unsigned char *bytes, size_t length)
+ALWAYS_INLINE const char *skip_spaces(const TvJsonRecords *records, const char *at)
 {
-    Parser *parser = data;
-    if (parser->depth != 1)
-        return 1;
-    parser->member = (TvJsonMember){keep_string(parser, bytes, length), length};
-    return parser->member.name != NULL;
+    if (G_LIKELY((uint8_t)*at > ' '))
+        return at;
+    return *at == ' ' && (uint8_t)at[1] > ' ' ? at + 1 : tv_json_skip_spaces(at, records->end);
 }
 
-static void add_record(TvJsonRecords *out, size_t start)
+/* One too large to write out stays as it is spelt. */
+static TvValue read_numeral(const char *start, size_t length, TvArena *arena)
 {
-    TvJsonRecord record = {start, out->members.length / sizeof(TvJsonMember)};
-    tv_buffer_append(&out->records, &record, sizeof record);
+    TvValue value = tv_integer(0);
+    if (tv_read_integer(start, length, &value.integer) && (value.integer != 0 || *start != '-'))
+        return value;
+    size_t digits = strspn(start, "-.0123456789");
+    TvValue text = tv_bytes(TV_TEXT, start, length);
+    if (length > digits + LONGEST_EXPONENT || !tv_value_convert(&text, TV_DECIMAL, arena, &value))
+        return tv_bytes(TV_JSON, start, length);
+    return value;
 }
 
-static int on_object(void *data)
+/* Any value in any spelling. */
+__attribute__((noinline)) static const char *read_any(TvJsonRecords *records, const char *start,
+                                                      TvValue *value)
 {
-    Parser *parser = data;
-    if (parser->depth == 0) {
-        parser->token_start = parser->out->faulty_record = position(parser) - 1;
-        add_record(parser->out, parser->token_start);
-        parser->out->count++;
-    } else if (parser->depth == 1) {
-        parser->nested_start = position(parser) - 1;
+    const char *at = start;
+    const char *cause = tv_json_skip_value(&at, records->end);
+    if (cause != NULL)
+        return fail_syntax(records, at, cause);
+    if (*start == '{' || *start == '[')
+        *value = tv_bytes(TV_JSON, start, (size_t)(at - start));
+    else if (*start != '"')
+        *value = read_numeral(start, (size_t)(at - start), &records->arena);
+    else if (!tv_json_unescape(start, at, &records->arena, value))
+        return fail(records, start,
+                    g_strdup("a string has half of a \\uD800 surrogate pair, which is not text"));
+    return at;
+}
+
+ALWAYS_INLINE const char *skip_digits(const char *at)
+{
+    uint64_t others = 0;
+    while ((others = tv_eight_non_digits(tv_eight_at(at) ^ TV_EIGHT_ZEROS)) == 0)
+        at += sizeof others;
+    return at + __builtin_ctzll(others) / 8;
+}
+
+/* From 1 to 16 digits. */
+ALWAYS_INLINE int64_t join_digits(const char *digits, size_t count)
+{
+    if (count <= 8)
+        return (int64_t)tv_eight_number(tv_eight_digits(digits, count));
+    return (int64_t)(tv_eight_number(tv_eight_digits(digits, count - 8)) * tv_powers_of_ten[8] +
+                     tv_eight_number(tv_eight_digits(digits + count - 8, 8)));
+}
+
+ALWAYS_INLINE const char *read_number(TvJsonRecords *records, const char *start, TvValue *value)
+{
+    const char *digits = start + (*start == '-');
+    const char *point = skip_digits(digits);
+    size_t count = (size_t)(point - digits);
+    const char *end = *point == '.' ? skip_digits(point + 1) : point;
+    if (G_UNLIKELY(count - 1 >= 16 || (*digits == '0' && point != start + 1) || end == point + 1 ||
+                   (*end | 0x20) == 'e'))
+        return read_any(records, start, value);
+    if (end == point)
+        *value = tv_integer(join_digits(digits, count) * (digits > start ? -1 : 1));
+    else
+        *value = tv_bytes(TV_DECIMAL, start, (size_t)(end - start));
+    return end;
+}
+
+ALWAYS_INLINE const char *read_string(TvJsonRecords *records, const char *start, TvValue *value)
+{
+    const char *stop = tv_json_skip_plain(start + 1, records->end + sizeof(uint64_t));
+    *value = tv_bytes(TV_TEXT, start + 1, (size_t)(stop - start - 1));
+    return G_LIKELY(*stop == '"') ? stop + 1 : read_any(records, start, value);
+}
+
+ALWAYS_INLINE const char *read_value(TvJsonRecords *records, const char *at, TvValue *value)
+{
+    if (*at == '"')
+        return read_string(records, at, value);
+    if (*at <= '9')
+        return read_number(records, at, value);
+    bool is_false = memcmp(at, "false", 5) == 0;
+    *value = *at == 'n' ? tv_null() : tv_boolean(!is_false);
+    if (is_false || memcmp(at, "true", 4) == 0 || memcmp(at, "null", 4) == 0)
+        return at + 4 + is_false;
+    return read_any(records, at, value);
+}
+
+/* Whether the key stands here just as it first did. */
+ALWAYS_INLINE bool is_spelt_at(const TvJsonKey *key, const char *at)
+{
+    const char *spelling = key->spelling.bytes;
+    size_t left = key->spelling.length;
+    for (; left > 8; left -= 8, at += 8, spelling += 8)
+        if (tv_eight_at(at) != tv_eight_at(spelling))
+            return false;
+    return (tv_eight_at(at) ^ tv_eight_at(spelling)) << (64 - 8 * left) == 0;
+}
+
+/* With its colon. A new key is added to `growing`, or where that is NULL is a fault. */
+__attribute__((noinline)) static const char *read_any_key(TvJsonRecords *records, const char *start,
+                                                          const TvJsonKeys *keys,
+                                                          TvJsonKeys *growing, TvJsonKey **key)
+{
+    TvValue name;
+    const char *at = *start == '"' ? read_string(records, start, &name)
+                                   : fail_syntax(records, start, TV_JSON_NEEDS_KEY);
+    if (at == NULL)
+        return NULL;
+    at = skip_spaces(records, at);
+    if (*at != ':')
+        return fail_syntax(records, at, TV_JSON_NEEDS_COLON);
+    *key = tv_json_keys_find(keys, name);
+    if (*key == NULL && growing == NULL)
+        return fail(records, start, g_strdup("the file has changed since it was opened"));
+    if (*key == NULL) {
+        *key = tv_json_keys_add(growing, name, tv_bytes(TV_TEXT, start, (size_t)(at + 1 - start)));
+        (*key)->first = tv_json_records_offset(records, start);
     }
-    parser->depth++;
-    return 1;
+    return at + 1;
 }
 
-static int on_array(void *data)
+/* Moves to the next record's brace, if there is one. */
+__attribute__((noinline)) static bool find_record(TvJsonRecords *records)
 {
-    Parser *parser = data;
-    if (parser->depth > 0)
-        return on_object(parser);
-    parser->in_array = !parser->in_array;
-    return parser->in_array || add_value(parser, tv_null());
-}
-
-static int on_close(void *data)
-{
-    Parser *parser = data;
-    if (parser->depth <= (size_t)!parser->in_array)
-        parser->end = position(parser);
-    if (parser->depth == 0) {
-        parser->in_array = false;
-        return 1;
+    for (const char *at = records->at;; at++) {
+        records->record = records->at = at = skip_spaces(records, at);
+        bool needs_comma = records->in_array && records->follows_record;
+        if (at == records->end && (records->ends_in_array ? needs_comma : !records->in_array))
+            return false;
+        if (*at == (records->in_array ? ']' : '[')) {
+            records->in_array = !records->in_array;
+            records->follows_record = false;
+            continue;
+        }
+        if (needs_comma && *at != ',')
+            return fail_syntax(records, at, TV_JSON_NEEDS_COMMA) != NULL;
+        records->record = records->at = at = skip_spaces(records, at + needs_comma);
+        records->follows_record = true;
+        if (*at == '{')
+            return true;
+        const char *cause = tv_json_skip_value(&at, records->end);
+        if (cause != NULL)
+            return fail_syntax(records, at, cause) != NULL;
+        records->fault = g_strdup("each row must be a JSON object, and this is not");
+        return false;
     }
-    size_t start = parser->nested_start;
-    return --parser->depth != 1 ||
-           add_value(parser, tv_bytes(TV_JSON, parser->text + start, position(parser) - start));
 }
 
-static bool fail_parse(Parser *parser, GError **error)
+ALWAYS_INLINE bool note_value(TvJsonRecords *records, TvJsonKey *key, const TvValue *value)
 {
-    if (parser->depth == 0)
-        parser->out->faulty_record = parser->out->fault;
-    if (parser->complaint != NULL)
-        return tv_fail(error, TV_ERROR_INPUT, "%s", parser->complaint);
-    unsigned char *message = yajl_get_error(parser->handle, 0, NULL, 0);
-    const char *cause = strstr((char *)message, ": ");
-    g_autofree char *trimmed = g_strchomp(g_strdup(cause ? cause + 2 : (char *)message));
-    yajl_free_error(parser->handle, message);
-    return tv_fail(error, TV_ERROR_INPUT, "the JSON is not valid: %s", trimmed);
+    uint64_t record = tv_json_records_offset(records, records->record) + 1;
+    if (G_UNLIKELY(key->last == record)) {
+        fail(records, records->record,
+             g_strdup_printf("an object has the key \"%.*s\" twice", (int)key->name.length,
+                             key->name.bytes));
+        return false;
+    }
+    key->last = record;
+    key->kinds |= 1U << value->kind;
+    key->wide |= value->kind == TV_INTEGER ? value->integer != (int32_t)value->integer
+                                           : tv_kind_has_bytes(value->kind);
+    return true;
 }
 
-/* yajl takes these two for spaces, which JSON does not. */
-static bool has_odd_space(const char *text, size_t length)
+/* Into `growing`, or where that is NULL into `row`. Records mostly have their members in one order,
+ * so the next key of the list is tried first. */
+ALWAYS_INLINE const char *read_members(TvJsonRecords *records, const char *at,
+                                       const TvJsonKeys *keys, TvJsonKeys *growing, TvValue *row)
 {
-    return memchr(text, '\v', length) != NULL || memchr(text, '\f', length) != NULL;
+    for (unsigned next = 0;; at = skip_spaces(records, at + 1)) {
+        TvJsonKey *key = next < keys->list->len ? keys->list->pdata[next] : NULL;
+        if (G_LIKELY(key != NULL && is_spelt_at(key, at)))
+            at += key->spelling.length;
+        else if ((at = read_any_key(records, at, keys, growing, &key)) == NULL)
+            return NULL;
+        next = key->number + 1;
+        TvValue seen;
+        at = read_value(records, skip_spaces(records, at), growing ? &seen : &row[key->number]);
+        if (at == NULL || (growing != NULL && !note_value(records, key, &seen)))
+            return NULL;
+        at = skip_spaces(records, at);
+        if (*at != ',')
+            return *at == '}' ? at + 1 : fail_syntax(records, at, TV_JSON_NEEDS_COMMA);
+    }
 }
 
-/* yajl's own ending would pass over a last string that is never closed. */
-static bool finish(Parser *parser)
+ALWAYS_INLINE bool read_record(TvJsonRecords *records, const TvJsonKeys *keys, TvJsonKeys *growing,
+                               TvValue *row)
 {
-    size_t last = parser->length;
-    while (last > 0 && g_ascii_isspace(parser->text[last - 1]))
-        last--;
-    parser->out->fault = MAX(last, 1) - 1;
-    if (parser->end != last)
-        return complain(parser, "the JSON ends in the middle of a value");
-    return !has_odd_space(parser->text, parser->length) ||
-           complain(parser, "the JSON has a form feed or a vertical tab, here or above");
+    if (records->fault != NULL)
+        return false;
+    if (!records->in_array && memcmp(records->at, "\n{", 2) == 0)
+        records->record = records->at + 1;
+    else if (!find_record(records))
+        return false;
+    const char *at = skip_spaces(records, records->record + 1);
+    at = *at == '}' ? at + 1 : read_members(records, at, keys, growing, row);
+    if (at != NULL)
+        records->at = at;
+    return at != NULL;
 }
 
-bool tv_json_records_parse(TvJsonRecords *records, const char *text, size_t length, GError **error)
+__attribute__((nonnull)) bool tv_json_records_survey(TvJsonRecords *records, TvJsonKeys *keys)
 {
-    static const yajl_callbacks callbacks = {
-        on_null,   on_boolean, NULL,     NULL,     on_number, on_string,
-        on_object, on_key,     on_close, on_array, on_close,
-    };
-    records->members.length = records->records.length = records->count = 0;
+    return read_record(records, keys, keys, NULL);
+}
+
+bool tv_json_records_read(TvJsonRecords *records, const TvJsonKeys *keys, TvValue *row)
+{
+    return read_record(records, keys, NULL, row);
+}
+
+void tv_json_records_start(TvJsonRecords *records, const char *text, size_t length, uint64_t offset,
+                           bool starts_in_array, bool ends_in_array)
+{
+    g_free(records->fault);
     tv_arena_reset(&records->arena);
-    Parser parser = {.out = records, .text = text, .length = length};
-    parser.handle = yajl_alloc(&callbacks, NULL, &parser);
-    yajl_config(parser.handle, yajl_dont_validate_strings, 1);
-    yajl_config(parser.handle, yajl_allow_multiple_values, 1);
-    bool valid = yajl_parse(parser.handle, (const unsigned char *)text, length) == yajl_status_ok;
-    records->fault = MAX(position(&parser), 1) - 1;
-    valid = (valid && finish(&parser)) || fail_parse(&parser, error);
-    add_record(records, length);
-    yajl_free(parser.handle);
-    return valid;
+    *records = (TvJsonRecords){.text = text,
+                               .end = text + length,
+                               .offset = offset,
+                               .at = text,
+                               .in_array = starts_in_array,
+                               .follows_record = starts_in_array,
+                               .ends_in_array = ends_in_array,
+                               .arena = records->arena};
 }
 
 void tv_json_records_clear(TvJsonRecords *records)
 {
-    tv_buffer_clear(&records->members);
-    tv_buffer_clear(&records->records);
+    g_clear_pointer(&records->fault, g_free);
     tv_arena_clear(&records->arena);
-}
-
-bool tv_json_is_valid(const char *text, size_t length)
-{
-    /* The line break ends a number, and is refused inside a string that was left open. */
-    yajl_handle handle = yajl_alloc(NULL, NULL, NULL);
-    bool valid = yajl_parse(handle, (const unsigned char *)text, length) == yajl_status_ok &&
-                 yajl_parse(handle, (const unsigned char *)"\n", 1) == yajl_status_ok &&
-                 yajl_complete_parse(handle) == yajl_status_ok;
-    yajl_free(handle);
-    return valid && !has_odd_space(text, length);
 }

@@ -1,46 +1,34 @@
 /* JSON objects as flat records: numbers keep their digits, and nested values keep their text. */
 #pragma once
 
-#include "model/value.h"
+#include "format/json_keys.h"
 
+/* `{0}` is ready to be started, and may be started again. One thread at a time. */
 typedef struct {
-    const char *name;
-    size_t name_length;
-    TvValue value;
-} TvJsonMember;
-
-typedef struct {
-    size_t start;        /* in the text */
-    size_t first_member; /* its last is before the next record's first */
-} TvJsonRecord;
-
-/* `{0}` is ready for use, and may be used again. Values borrow from the text or from `arena`. */
-typedef struct {
-    TvBuffer members; /* TvJsonMember */
-    TvBuffer records; /* TvJsonRecord, and one more to end the last */
-    size_t count;
-    TvArena arena;
-    /* After a failure: where it lies in the text, and where its record starts. */
-    size_t fault;
-    size_t faulty_record;
+    const char *text;
+    const char *end;
+    uint64_t offset;    /* of `text` in its file */
+    const char *at;     /* what is read next, or the fault */
+    const char *record; /* where the current one starts */
+    bool in_array;
+    bool follows_record; /* in that array */
+    bool ends_in_array;
+    TvArena arena; /* the reader of the values may reset it */
+    char *fault;   /* why the records ended early, or NULL */
 } TvJsonRecords;
 
-/* `text` is valid UTF-8, and holds objects: one after another, or in arrays. */
-bool tv_json_records_parse(TvJsonRecords *records, const char *text, size_t length, GError **error);
+/* `text` is valid UTF-8 and holds objects, one after another or in arrays. TV_BUFFER_SLACK zeros
+ * follow it. A stretch of an array starts with a comma and ends with a record. */
+void tv_json_records_start(TvJsonRecords *records, const char *text, size_t length, uint64_t offset,
+                           bool starts_in_array, bool ends_in_array);
 void tv_json_records_clear(TvJsonRecords *records);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvJsonRecords, tv_json_records_clear)
 
-static inline const TvJsonRecord *tv_json_record(const TvJsonRecords *records, size_t record)
+/* Each takes one record, and returns false at the end or at a fault. */
+bool tv_json_records_survey(TvJsonRecords *records, TvJsonKeys *keys);
+/* Puts each value at its key's number in `row`. They borrow from the text or from `arena`. */
+bool tv_json_records_read(TvJsonRecords *records, const TvJsonKeys *keys, TvValue *row);
+
+static inline uint64_t tv_json_records_offset(const TvJsonRecords *records, const char *at)
 {
-    return (const TvJsonRecord *)(const void *)records->records.data + record;
+    return records->offset + (uint64_t)(at - records->text);
 }
-
-static inline const TvJsonMember *tv_json_member(const TvJsonRecords *records, size_t member)
-{
-    return (const TvJsonMember *)(const void *)records->members.data + member;
-}
-
-/* Whether the text is one JSON value. */
-bool tv_json_is_valid(const char *text, size_t length);
-/* Whether JSON text escapes half a surrogate pair, which yajl would turn into another character. */
-bool tv_json_has_half_pair(const char *at, const char *end);

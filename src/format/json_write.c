@@ -1,22 +1,13 @@
 #include "format/json_write.h"
 
-#include "model/digits.h"
+#include "format/eight_bytes.h"
 #include "model/value_text.h"
 
 #include <math.h>
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
 static inline bool needs_escape(uint8_t byte)
 {
     return byte < 0x20 || byte == '"' || byte == '\\';
-}
-
-static inline bool any_needs_escape(uint64_t word)
-{
-    uint64_t flagged = (word - EACH_BYTE(0x20)) | ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
-                       ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
-    return (flagged & ~word & EACH_BYTE(0x80)) != 0;
 }
 
 static char *write_escape(char *out, uint8_t byte)
@@ -38,7 +29,7 @@ void tv_json_append_string(TvBuffer *out, const char *text, size_t length)
         uint64_t word = 0;
         if (length - done >= sizeof word) {
             memcpy(&word, text + done, sizeof word);
-            if (!any_needs_escape(word)) {
+            if (tv_eight_json_specials(word) == 0) {
                 memcpy(at, &word, sizeof word);
                 at += sizeof word;
                 done += sizeof word;

@@ -10,8 +10,10 @@ sources += files(
   'utf8.c',
   'bson_write.c',
   'json_nested.c',
+  'json_keys.c',
   'json_records.c',
   'json_schema.c',
+  'json_syntax.c',
   'json_write.c',
   'report_value.c',
 )

@@ -2,7 +2,7 @@
  * each encoded alone. */
 #include <math.h>
 
-#include "format/json_records.h"
+#include "format/json_syntax.h"
 #include "model/value_text.h"
 #include "transform/script.h"
 

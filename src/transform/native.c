@@ -1,7 +1,7 @@
 /* A mapping's function in a shared library: the other side of the plug-in part of transvase.h. */
 #include <dlfcn.h>
 
-#include "format/json_records.h"
+#include "format/json_syntax.h"
 #include "model/value_text.h"
 #include "transform/user_function.h"
 #include "transvase.h"

@@ -1,6 +1,10 @@
 #include "connect/files/json_file.h"
 
-enum { STEP = 64 << 10, LINE_STEP = 4 << 10 };
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { STEP = 64 << 10, LINE_STEP = 4 << 10, BLOCK = 64 };
 
 /* Follows brackets and strings only: the parser finds whatever is wrong. */
 typedef struct {
@@ -28,6 +32,55 @@ static bool step(Nesting *nesting, char byte, bool is_array)
     return nesting->depth == 1 && byte == (is_array ? ',' : '{');
 }
 
+#ifdef __SSE2__
+static inline uint64_t find_in_block(const char *block, char wanted, char ignored_bits)
+{
+    uint64_t found = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < BLOCK; i += (int)sizeof(__m128i)) {
+        __m128i bytes = _mm_loadu_si128((const void *)(block + i)) | _mm_set1_epi8(ignored_bits);
+        found |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted))) << i;
+    }
+    return found;
+}
+#endif
+
+/* As `step` for a whole block, where that is quicker; or false. */
+static bool leap(G_GNUC_UNUSED Nesting *nesting, G_GNUC_UNUSED const char *block)
+{
+#ifdef __SSE2__
+    if (nesting->escaped || find_in_block(block, '\\', 0) != 0)
+        return false;
+    uint64_t strings = find_in_block(block, '"', 0) ^ nesting->in_string;
+    for (int shift = 1; shift < BLOCK; shift *= 2)
+        strings ^= strings << shift;
+    nesting->in_string = strings >> (BLOCK - 1);
+    /* One bit tells a square bracket from a brace. */
+    for (uint64_t bits = find_in_block(block, '{', 0x20) & ~strings; bits != 0; bits &= bits - 1)
+        nesting->depth++;
+    for (uint64_t bits = find_in_block(block, '}', 0x20) & ~strings; bits != 0; bits &= bits - 1)
+        nesting->depth -= nesting->depth > 0;
+    return true;
+#else
+    return false;
+#endif
+}
+
+static void cut_text(TvJsonFile *file, Nesting *nesting, const TvBuffer *text, uint64_t offset,
+                     size_t part_size)
+{
+    for (size_t i = 0; i < text->length;) {
+        size_t end = MIN(i + BLOCK, text->length);
+        if (end == i + BLOCK && offset + end <= last_cut(file) + part_size &&
+            leap(nesting, text->data + i))
+            i = end;
+        for (; i < end; i++)
+            if (step(nesting, text->data[i], file->is_array) &&
+                offset + i >= last_cut(file) + part_size)
+                g_array_append_vals(file->cuts, &(uint64_t){offset + i}, 1);
+    }
+}
+
 static bool check_length(const TvJsonFile *file, uint64_t offset, size_t part_size, GError **error)
 {
     return offset - last_cut(file) <= TV_MOST_ROW_BYTES + part_size ||
@@ -45,10 +98,8 @@ static bool cut_values(TvJsonFile *file, TvContext *context, GError **error)
         if (!tv_context_check(context, error) || !check_length(file, offset, part_size, error) ||
             !tv_data_file_read(&file->data, offset, STEP, &text, error))
             return false;
-        for (size_t i = 0; i < text.length; i++, offset++)
-            if (step(&nesting, text.data[i], file->is_array) &&
-                offset - last_cut(file) >= part_size)
-                g_array_append_val(file->cuts, offset);
+        cut_text(file, &nesting, &text, offset, part_size);
+        offset += text.length;
     }
     return true;
 }
@@ -109,21 +160,25 @@ bool tv_json_part_read(TvJsonPart *part, const TvJsonFile *file, size_t number, 
 {
     const uint64_t *cut = &g_array_index(file->cuts, uint64_t, number);
     TvBuffer *text = &part->text;
-    part->offset = cut[0];
     text->length = 0;
     if (!tv_data_file_read(&file->data, cut[0], cut[1] - cut[0], text, error) ||
         !tv_data_file_check_text(&file->data, cut[0], text->data, text->length, error))
         return false;
-    /* A stretch of an array is made an array of its own. */
-    if (file->is_array && number > 0)
-        *text->data = '[';
-    if (file->is_array && number + 1 < tv_json_file_parts(file))
-        tv_buffer_append_byte(text, ']');
-    g_autoptr(GError) cause = NULL;
-    if (tv_json_records_parse(&part->records, text->data, text->length, &cause))
+    tv_json_records_start(&part->records, text->data, text->length, cut[0],
+                          file->is_array && number > 0,
+                          file->is_array && number + 1 < tv_json_file_parts(file));
+    return true;
+}
+
+bool tv_json_part_check(const TvJsonPart *part, const TvJsonFile *file, GError **error)
+{
+    const TvJsonRecords *records = &part->records;
+    if (records->fault == NULL)
         return true;
-    size_t fault = file->is_lines ? part->records.faulty_record : part->records.fault;
-    return tv_data_file_fail(&file->data, part->offset + fault, error, "%s", cause->message);
+    /* A line that is cut short shows only on the next. */
+    const char *at = file->is_lines ? records->record : records->at;
+    return tv_data_file_fail(&file->data, tv_json_records_offset(records, at), error, "%s",
+                             records->fault);
 }
 
 void tv_json_part_clear(TvJsonPart *part)

@@ -1,81 +1,18 @@
 #include "connect/files/json_table.h"
 
-#include "base/hash.h"
 #include "base/workers.h"
 #include "connect/files/json_file.h"
 #include "model/value_text.h"
 
-/* A member's name, and what has been seen under it. */
-typedef struct {
-    char *name;
-    size_t length;
-    unsigned number; /* its place in its `Names` */
-    uint64_t first;  /* the offset of the first record that has it */
-    size_t rank;     /* its place in that record */
-    uint64_t last;
-    unsigned kinds; /* a bit for each */
-    bool wide;
-} Name;
-
-typedef struct {
-    GPtrArray *list; /* Name * */
-    GHashTable *index;
-} Names;
-
 typedef struct {
     TvFileTable base;
     TvJsonFile file;
-    Names names; /* in the order of the columns */
+    TvJsonKeys keys; /* in the order of the columns */
 } JsonTable;
-
-static guint hash_name(const void *key)
-{
-    const Name *name = key;
-    return (guint)tv_hash_bytes(name->name, name->length, 0);
-}
-
-static gboolean equal_names(const void *left, const void *right)
-{
-    const Name *one = left;
-    const Name *other = right;
-    return one->length == other->length && memcmp(one->name, other->name, one->length) == 0;
-}
-
-static Names names_new(void)
-{
-    return (Names){g_ptr_array_new_with_free_func(g_free),
-                   g_hash_table_new(hash_name, equal_names)};
-}
-
-static void names_clear(Names *names)
-{
-    g_clear_pointer(&names->list, g_ptr_array_unref);
-    g_clear_pointer(&names->index, g_hash_table_unref);
-}
-
-/* Rows mostly have their members in one order, so the `expected` name is tried first. */
-static Name *names_find(const Names *names, const TvJsonMember *member, size_t expected)
-{
-    Name sought = {(char *)member->name, member->name_length};
-    if (expected < names->list->len && equal_names(names->list->pdata[expected], &sought))
-        return names->list->pdata[expected];
-    return g_hash_table_lookup(names->index, &sought);
-}
-
-static Name *names_add(Names *names, Name model)
-{
-    Name *name = g_malloc(sizeof *name + model.length);
-    *name = model;
-    name->name = memcpy(name + 1, model.name, model.length);
-    name->number = names->list->len;
-    g_ptr_array_add(names->list, name);
-    g_hash_table_add(names->index, name);
-    return name;
-}
 
 typedef struct {
     TvJsonPart part;
-    Names names;
+    TvJsonKeys keys;
     uint64_t rows;
 } Surveyor;
 
@@ -84,74 +21,49 @@ typedef struct {
     Surveyor *surveyors;
 } Survey;
 
-static bool fail_too_wide(const JsonTable *json, GError **error)
+static bool check_width(const JsonTable *json, const TvJsonKeys *keys, GError **error)
 {
-    return tv_fail(error, TV_ERROR_INPUT, "%s has more than the limit of %d columns",
+    return keys->list->len <= TV_MOST_FILE_COLUMNS ||
+           tv_fail(error, TV_ERROR_INPUT, "%s has more than the limit of %d columns",
                    json->file.data.path, TV_MOST_FILE_COLUMNS);
-}
-
-static bool survey_record(const JsonTable *json, Surveyor *surveyor, const TvJsonRecord *record,
-                          GError **error)
-{
-    uint64_t offset = surveyor->part.offset + record->start;
-    size_t expected = 0;
-    for (size_t i = record->first_member; i < record[1].first_member; i++) {
-        const TvJsonMember *member = tv_json_member(&surveyor->part.records, i);
-        Name *name = names_find(&surveyor->names, member, expected);
-        if (name != NULL && name->last == offset)
-            return tv_data_file_fail(&json->file.data, offset, error,
-                                     "an object has the key \"%.*s\" twice", (int)name->length,
-                                     name->name);
-        if (name == NULL)
-            name = names_add(&surveyor->names, (Name){(char *)member->name, member->name_length,
-                                                      .first = offset, .rank = i});
-        const TvValue *value = &member->value;
-        name->last = offset;
-        name->kinds |= 1U << value->kind;
-        name->wide |= value->kind == TV_INTEGER ? value->integer != (int32_t)value->integer
-                                                : tv_kind_has_bytes(value->kind);
-        expected = name->number + 1;
-    }
-    return surveyor->names.list->len <= TV_MOST_FILE_COLUMNS || fail_too_wide(json, error);
 }
 
 static bool survey_part(void *data, size_t part, unsigned worker, GError **error)
 {
-    const Survey *survey = data;
-    Surveyor *surveyor = &survey->surveyors[worker];
-    if (!tv_context_check(survey->json->base.table->source->context, error) ||
-        !tv_json_part_read(&surveyor->part, &survey->json->file, part, error))
+    const JsonTable *json = ((const Survey *)data)->json;
+    Surveyor *surveyor = &((const Survey *)data)->surveyors[worker];
+    TvJsonRecords *records = &surveyor->part.records;
+    if (!tv_context_check(json->base.table->source->context, error) ||
+        !tv_json_part_read(&surveyor->part, &json->file, part, error))
         return false;
-    const TvJsonRecords *records = &surveyor->part.records;
-    surveyor->rows += records->count;
-    for (size_t i = 0; i < records->count; i++)
-        if (!survey_record(survey->json, surveyor, tv_json_record(records, i), error))
-            return false;
-    return true;
+    uint64_t rows = 0;
+    while (tv_json_records_survey(records, &surveyor->keys))
+        rows++;
+    surveyor->rows += rows;
+    return tv_json_part_check(&surveyor->part, &json->file, error) &&
+           check_width(json, &surveyor->keys, error);
 }
 
 static int compare_appearance(const void *left, const void *right)
 {
-    const Name *one = *(Name *const *)left;
-    const Name *other = *(Name *const *)right;
-    if (one->first != other->first)
-        return one->first < other->first ? -1 : 1;
-    return (one->rank > other->rank) - (one->rank < other->rank);
+    const TvJsonKey *one = *(TvJsonKey *const *)left;
+    const TvJsonKey *other = *(TvJsonKey *const *)right;
+    return (one->first > other->first) - (one->first < other->first);
 }
 
-static void merge_names(JsonTable *json, GPtrArray *found)
+static void merge_keys(JsonTable *json, GPtrArray *found)
 {
     g_ptr_array_sort(found, compare_appearance);
     for (unsigned i = 0; i < found->len; i++) {
-        const Name *seen = found->pdata[i];
-        Name *name = g_hash_table_lookup(json->names.index, seen);
-        if (name == NULL) {
-            name = names_add(&json->names, *seen);
-            g_autofree char *text = g_utf8_make_valid(name->name, (gssize)name->length);
-            tv_table_add_column(json->base.table, text, (TvType){TV_NULL});
+        const TvJsonKey *seen = found->pdata[i];
+        TvJsonKey *key = tv_json_keys_find(&json->keys, seen->name);
+        if (key == NULL) {
+            key = tv_json_keys_add(&json->keys, seen->name, seen->spelling);
+            g_autofree char *name = g_utf8_make_valid(key->name.bytes, key->name.length);
+            tv_table_add_column(json->base.table, name, (TvType){TV_NULL});
         }
-        name->kinds |= seen->kinds;
-        name->wide |= seen->wide;
+        key->kinds |= seen->kinds;
+        key->wide |= seen->wide;
     }
 }
 
@@ -161,19 +73,21 @@ static bool survey_file(JsonTable *json, GError **error)
     TvContext *context = table->source->context;
     g_autofree Surveyor *surveyors = g_new0(Surveyor, context->threads);
     for (unsigned i = 0; i < context->threads; i++)
-        surveyors[i].names = names_new();
+        surveyors[i].keys = tv_json_keys_new();
     bool done = tv_workers_run(context, tv_json_file_parts(&json->file), survey_part,
                                &(Survey){json, surveyors}, error);
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < context->threads; i++) {
-        g_ptr_array_extend_and_steal(found, g_steal_pointer(&surveyors[i].names.list));
+        g_ptr_array_extend_and_steal(found, g_steal_pointer(&surveyors[i].keys.list));
         table->estimated_rows += surveyors[i].rows;
-        names_clear(&surveyors[i].names);
+        tv_json_keys_clear(&surveyors[i].keys);
         tv_json_part_clear(&surveyors[i].part);
     }
-    merge_names(json, found);
+    if (!done)
+        return false;
+    merge_keys(json, found);
     table->estimated_bytes = json->file.data.size;
-    return done && (table->column_count <= TV_MOST_FILE_COLUMNS || fail_too_wide(json, error));
+    return check_width(json, &json->keys, error);
 }
 
 typedef struct {
@@ -187,52 +101,49 @@ typedef struct {
     TvStream stream;
     const Scan *scan;
     TvJsonPart part;
-    size_t next_record;
     TvValue *row; /* all the table's columns */
-    TvValue *values;
+    TvBuffer values;
 } Stream;
 
-static void read_record(Stream *stream, const TvJsonRecord *record, TvValue *out)
+static bool read_record(Stream *stream)
 {
     const Scan *scan = stream->scan;
-    size_t expected = 0;
+    const TvColumn *columns = scan->json->base.table->columns;
+    TvJsonRecords *records = &stream->part.records;
     for (size_t i = 0; i < scan->width; i++)
         stream->row[scan->columns[i].column] = tv_null();
-    for (size_t i = record->first_member; i < record[1].first_member; i++) {
-        const TvJsonMember *member = tv_json_member(&stream->part.records, i);
-        const Name *name = names_find(&scan->json->names, member, expected);
-        expected = name != NULL ? name->number + 1 : 0;
-        if (name != NULL)
-            stream->row[name->number] = member->value;
-    }
+    if (!tv_json_records_read(records, &scan->json->keys, stream->row))
+        return false;
+    TvValue *out = tv_buffer_extend(&stream->values, scan->width * sizeof *out);
     for (size_t i = 0; i < scan->width; i++) {
         unsigned column = scan->columns[i].column;
-        TvKind kind = scan->json->base.table->columns[column].type.kind;
+        TvKind kind = columns[column].type.kind;
         out[i] = stream->row[column];
         /* What does not convert stays, as a misfit. */
-        if (out[i].kind != kind && out[i].kind != TV_NULL)
-            tv_value_convert(&stream->row[column], kind, &stream->part.records.arena, &out[i]);
+        if (G_UNLIKELY(out[i].kind != kind) && out[i].kind != TV_NULL)
+            tv_value_convert(&stream->row[column], kind, &records->arena, &out[i]);
     }
+    return true;
 }
 
-static bool stream_next(TvStream *base, TvBatch *batch, G_GNUC_UNUSED GError **error)
+static bool stream_next(TvStream *base, TvBatch *batch, GError **error)
 {
     Stream *stream = (Stream *)base;
-    const TvJsonRecords *records = &stream->part.records;
-    *batch = (TvBatch){stream->values, MIN(TV_BATCH_ROWS, records->count - stream->next_record),
-                       stream->scan->width};
-    for (size_t row = 0; row < batch->rows; row++)
-        read_record(stream, tv_json_record(records, stream->next_record++),
-                    tv_batch_row(batch, row));
-    return true;
+    tv_arena_reset(&stream->part.records.arena);
+    stream->values.length = 0;
+    size_t rows = 0;
+    while (rows < TV_BATCH_ROWS && read_record(stream))
+        rows++;
+    *batch = (TvBatch){(void *)stream->values.data, rows, stream->scan->width};
+    return tv_json_part_check(&stream->part, &stream->scan->json->file, error);
 }
 
 static void stream_free(TvStream *base)
 {
     Stream *stream = (Stream *)base;
     tv_json_part_clear(&stream->part);
+    tv_buffer_clear(&stream->values);
     g_free(stream->row);
-    g_free(stream->values);
     g_free(stream);
 }
 
@@ -242,8 +153,7 @@ static TvStream *scan_open(TvScan *base, size_t part, G_GNUC_UNUSED unsigned wor
     Stream *stream = g_new(Stream, 1);
     *stream = (Stream){.stream = {stream_next, stream_free},
                        .scan = scan,
-                       .row = g_new(TvValue, scan->json->base.table->column_count),
-                       .values = g_new(TvValue, TV_BATCH_ROWS * scan->width)};
+                       .row = g_new(TvValue, scan->json->base.table->column_count)};
     if (tv_json_part_read(&stream->part, &scan->json->file, part, error))
         return &stream->stream;
     stream_free(&stream->stream);
@@ -272,7 +182,7 @@ static void free_table(void *state)
 {
     JsonTable *json = state;
     tv_json_file_clear(&json->file);
-    names_clear(&json->names);
+    tv_json_keys_clear(&json->keys);
     g_free(json);
 }
 
@@ -280,7 +190,7 @@ static bool open_table(TvTable *table, const char *path, const TvCsvOptions *opt
                        GError **error)
 {
     JsonTable *json = g_new(JsonTable, 1);
-    *json = (JsonTable){.base = {&tv_json_kind, table, .settled = true}, .names = names_new()};
+    *json = (JsonTable){.base = {&tv_json_kind, table, .settled = true}, .keys = tv_json_keys_new()};
     table->reader = (TvReader){scan_table, json, free_table};
     return tv_json_file_open(&json->file, path, options->encoding, table->source->context, error) &&
            survey_file(json, error);
@@ -299,13 +209,13 @@ static TvKind common_kind(unsigned kinds)
 
 static bool guess(TvFileTable *base, G_GNUC_UNUSED GError **error)
 {
-    const GPtrArray *names = ((JsonTable *)base)->names.list;
-    for (unsigned i = 0; i < names->len; i++) {
-        const Name *name = names->pdata[i];
+    const GPtrArray *keys = ((JsonTable *)base)->keys.list;
+    for (unsigned i = 0; i < keys->len; i++) {
+        const TvJsonKey *key = keys->pdata[i];
         TvType *type = &base->table->columns[i].type;
-        type->narrow &= !name->wide;
+        type->narrow &= !key->wide;
         if (type->kind == TV_NULL)
-            type->kind = common_kind(name->kinds);
+            type->kind = common_kind(key->kinds);
     }
     return true;
 }

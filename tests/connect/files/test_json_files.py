@@ -1,12 +1,13 @@
 """JSON and JSON Lines as sources."""
 
+import decimal
 import json
 import random
 
 import pytest
 
 from connect.files.reading import exact, parts_of, read, refusal
-from connect.probe import Probe
+from connect.probe import DriverError, Probe
 
 FORMS = {
     "lines": lambda rows: "".join(json.dumps(row) + "\r\n\n" for row in rows),
@@ -27,6 +28,54 @@ def test_agrees_with_python_wherever_parts_are_cut(transvase, form, size):
     found = read(transvase, FORMS[form](rows), "--threads", 3, name="t.json", env=parts_of(size))
     assert found == [{name: row.get(name) for name in names} for row in rows]
     assert list(found[0]) == names
+
+
+def strictly(text):
+    """What Python reads, or None where it is not an array of objects that we take."""
+    def pairs(members):
+        return members if len(dict(members)) < len(members) else dict(members)
+
+    try:
+        rows = json.loads(text, parse_float=decimal.Decimal, object_pairs_hook=pairs)
+    except ValueError:
+        return None
+    return rows if all(isinstance(row, dict) for row in rows) else None
+
+
+def as_python(value):
+    kind, text = value.split(":", 1)
+    return text if kind == "text" else strictly(f'[{{"v": {text}}}]')[0]["v"]
+
+
+@pytest.mark.parametrize("size", [1, 70])
+def test_takes_what_python_takes(transvase, size):
+    chance = random.Random(size)
+    whole = (r'''{"n":-1234567890123456,"long key \u00e9":"a\"\\\/\n plain words",'''
+             r''' "d" : 10.25e-1,"t":true}, {"n":0,"d":-0.5,"t":false,"z":null,'''
+             r'''"j":[{"a":[-1.5E+3,"\t",null]},{}, []]},{},{"n":12345678901234567}''')
+    expected = {}
+    for number in range(400):
+        at = chance.randrange(len(whole))
+        mark = chance.choice(["", *'{}[]",:\\ \n\f\0-+.0e1é'])
+        text = f"[{whole[:at]}{mark}{whole[at + chance.randrange(2):]}]"
+        transvase.write(f"in/t{number}.json", text)
+        expected[f"t{number}"] = strictly(text)
+    assert 100 < sum(rows is None for rows in expected.values()) < 350
+    with Probe(transvase.folder / "in", env=parts_of(size)) as source:
+        for name, rows in expected.items():
+            if rows is None:
+                with pytest.raises(DriverError):
+                    source.rows(name)
+                continue
+            assert [{key: as_python(value) for key, value in zip(source.types(name), row) if value}
+                    for row in source.rows(name)] == [
+                {key: value for key, value in row.items() if value is not None} for row in rows]
+
+
+def test_values_nest_to_any_depth(transvase):
+    deep = '[{"a":[' * 100 + "]}]" * 100
+    assert read(transvase, f'{{"v": {deep}}}', name="t.jsonl") == [{"v": json.loads(deep)}]
+    assert "not valid" in refusal(transvase, f'{{"v": {deep[:-2]}]]}}\n{{}}', name="t.jsonl")
 
 
 def test_types_and_exact_numbers(transvase):

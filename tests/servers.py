@@ -7,6 +7,8 @@ the run ends, however it ends. To keep them between runs, name the folder yourse
     export TRANSVASE_SERVERS=/tmp/my-servers
     tests/servers.py url postgres|mysql|mongo     # a fresh database, to try things by hand
     tests/servers.py stop
+
+Where TRANSVASE_MYSQLD is the path of MySQL's own mysqld, that takes MariaDB's place.
 """
 
 import contextlib
@@ -31,6 +33,7 @@ from pymysql.constants import CLIENT
 
 HOST = "127.0.0.1"
 FOLDER_VARIABLE = "TRANSVASE_SERVERS"
+MYSQLD = os.environ.get("TRANSVASE_MYSQLD")
 # It needs escaping in a URL, and is easy to search for in whatever the program prints.
 PASSWORD = "s3cret/p@ss:w0rd"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "transvase"
@@ -57,6 +60,12 @@ def free_port():
 
 def unique_name(prefix):
     return f"{prefix}_{secrets.token_hex(5)}"
+
+
+def mysql_numbers(count):
+    """A table for MySQL and MariaDB alike, whose column `seq` counts from 1."""
+    return (f"JSON_TABLE(CONCAT('[0', REPEAT(',0', {count - 1}), ']'),"
+            " '$[*]' COLUMNS (seq FOR ORDINALITY)) AS numbers")
 
 
 @contextlib.contextmanager
@@ -89,7 +98,7 @@ class Database:
         """Runs one or more statements, and returns the last one's rows as a list of tuples."""
         with self.connection.cursor() as cursor:
             cursor.execute(sql, parameters)
-            while isinstance(self.server, Mysql) and cursor.nextset():
+            while isinstance(self.server, Mariadb) and cursor.nextset():
                 pass
             return list(cursor.fetchall()) if cursor.description else []
 
@@ -238,7 +247,7 @@ class Postgres(Server):
         self.administer(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
-class Mysql(Server):
+class Mariadb(Server):
     name = scheme = system_database = "mysql"
     admin = "root"
 
@@ -262,11 +271,40 @@ class Mysql(Server):
                 "-h", HOST, "-P", str(self.port), "-u", self.admin]
 
     def add_user(self, database, user, password):
-        database.execute(f"GRANT ALL ON {database.name}.* TO {user}@'{HOST}' IDENTIFIED BY %s",
-                         [password])
+        database.execute(f"CREATE USER {user}@'{HOST}' IDENTIFIED BY %s;"
+                         f"GRANT ALL ON {database.name}.* TO {user}@'{HOST}'", [password])
 
     def drop(self, name):
         self.administer(f"SET lock_wait_timeout = 10; DROP DATABASE IF EXISTS {name}")
+
+
+class Mysql(Mariadb):
+    """It offers no TLS until it is asked to, since some tests look into its messages."""
+
+    def prepare(self, data, identity):
+        (self.folder / "users.sql").write_text(f"CREATE USER root@'{HOST}';\n"
+                                               f"GRANT ALL ON *.* TO root@'{HOST}'"
+                                               " WITH GRANT OPTION;\n")
+        options = ["--no-defaults", f"--datadir={data}", "--innodb-buffer-pool-size=64M",
+                   "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0",
+                   "--innodb-flush-method=nosync", "--innodb-use-native-aio=0", "--sync-binlog=0",
+                   "--skip-name-resolve"]
+        run_quietly([MYSQLD, *options, "--initialize-insecure",
+                     f"--init-file={self.folder}/users.sql"], **identity)
+        return [MYSQLD, *options, f"--bind-address={HOST}", f"--port={self.port}", "--mysqlx=0",
+                "--socket=socket", "--max-allowed-packet=256M", "--default-time-zone=+00:00",
+                "--character-set-server=utf8mb4", "--local-infile", "--tls-version="]
+
+    def offer_tls(self):
+        """Returns the path of its new certificate, which is for HOST and its own authority."""
+        run_quietly([find_program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes",
+                     "-subj", f"/CN={HOST}", "-addext", f"subjectAltName=IP:{HOST}",
+                     "-keyout", "key.pem", "-out", "certificate.pem"],
+                    cwd=self.folder, user=self.folder.stat().st_uid)
+        self.administer(f"SET GLOBAL tls_version = 'TLSv1.2,TLSv1.3', GLOBAL ssl_ca = NULL,"
+                        f" GLOBAL ssl_cert = '{self.folder}/certificate.pem',"
+                        f" GLOBAL ssl_key = '{self.folder}/key.pem'; ALTER INSTANCE RELOAD TLS")
+        return self.folder / "certificate.pem"
 
 
 class Mongo(Server):
@@ -302,7 +340,7 @@ class Mongo(Server):
             client.drop_database(name)
 
 
-KINDS = {kind.name: kind for kind in (Postgres, Mysql, Mongo)}
+KINDS = {kind.name: kind for kind in (Postgres, Mysql if MYSQLD else Mariadb, Mongo)}
 
 
 def stop_all(folder):

@@ -15,6 +15,7 @@ typedef struct {
     bool not_null;
     /* What the database would lose in silence. The driver's `load` sets those that apply. */
     bool is_single;           /* a float of single precision */
+    bool rounds_json;         /* its numbers become 64-bit integers or doubles */
     bool drops_zone;          /* a time of day */
     unsigned fraction_digits; /* that it keeps of a number or a second; G_MAXUINT is all */
 } TvLoadColumn;

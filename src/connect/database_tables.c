@@ -111,6 +111,13 @@ bool tv_database_check_name(const TvDatabase *database, const char *name, GError
                    name, most, database->shown);
 }
 
+/* The comment tells a later reader of a MySQL table that its text is JSON. */
+static const char *column_remark(const TvDatabase *database, const TvColumn *column)
+{
+    bool is_json = database->dialect == TV_DIALECT_MYSQL && column->type.kind == TV_JSON;
+    return is_json ? " COMMENT 'JSON'" : "";
+}
+
 static unsigned widest_key(const TvTable *shape, unsigned column)
 {
     unsigned width = tv_columns_contain(shape->key, column) ? shape->key.count : 0;
@@ -141,9 +148,10 @@ bool tv_database_create_table(TvDatabase *database, const TvTable *shape, TvTabl
         if (!tv_database_check_name(database, column->name, error))
             return false;
         g_string_append_printf(
-            sql, "%s%s %s%s", i > 0 ? ", " : "", tv_database_quote(database, column->name),
+            sql, "%s%s %s%s%s", i > 0 ? ", " : "", tv_database_quote(database, column->name),
             tv_database_column_type(database, column->type, widest_key(shape, i)),
-            column->not_null || tv_columns_contain(shape->key, i) ? " NOT NULL" : "");
+            column->not_null || tv_columns_contain(shape->key, i) ? " NOT NULL" : "",
+            column_remark(database, column));
     }
     if (shape->key.count > 0)
         append_key(database, sql, "PRIMARY KEY", shape, shape->key);
@@ -158,10 +166,10 @@ bool tv_database_add_column(TvDatabase *database, const char *table, const TvCol
                             GError **error)
 {
     return tv_database_check_name(database, column->name, error) &&
-           tv_database_run(database, error, "ALTER TABLE %s ADD COLUMN %s %s",
-                           tv_database_quote(database, table),
-                           tv_database_quote(database, column->name),
-                           tv_database_column_type(database, column->type, 0));
+           tv_database_run(
+               database, error, "ALTER TABLE %s ADD COLUMN %s %s%s",
+               tv_database_quote(database, table), tv_database_quote(database, column->name),
+               tv_database_column_type(database, column->type, 0), column_remark(database, column));
 }
 
 bool tv_database_retype_column(TvDatabase *database, const char *table, const TvColumn *column,

@@ -2,6 +2,7 @@
 #include "connect/database_driver.h"
 
 #include "connect/retype.h"
+#include "format/json_syntax.h"
 #include "model/value_text.h"
 
 #include <math.h>
@@ -101,10 +102,34 @@ static bool has_zone(const TvValue *time)
     return false;
 }
 
+static bool number_fits(const char *start, const char *end, TvArena *arena)
+{
+    TvValue number = tv_bytes(TV_TEXT, start, (size_t)(end - start));
+    return tv_read_integer(start, number.length, &(int64_t){0}) ||
+           (tv_value_convert(&number, TV_DECIMAL, arena, &number) &&
+            tv_value_convert(&number, TV_FLOAT, arena, &number));
+}
+
+static bool json_fits(const TvValue *json, TvArena *arena)
+{
+    for (const char *at = json->bytes, *end = at + json->length; at < end;) {
+        const char *start = at;
+        bool is_number = *at == '-' || g_ascii_isdigit(*at);
+        if (!is_number && *at != '"')
+            at++;
+        else if (tv_json_skip_value(&at, end) != NULL ||
+                 (is_number && !number_fits(start, at, arena)))
+            return false;
+    }
+    return true;
+}
+
 /* For a value of the column's own kind. What a database refuses aloud is left to it. */
-static inline bool fits(const TvLoadColumn *column, const TvValue *value)
+static inline bool fits(const TvLoadColumn *column, const TvValue *value, TvArena *arena)
 {
     switch (value->kind) {
+    case TV_JSON:
+        return !column->rounds_json || json_fits(value, arena);
     case TV_FLOAT:
         return float_fits(column, value->real);
     case TV_TIMESTAMP:
@@ -147,7 +172,8 @@ static bool conform(TvLoader *loader, TvBatch *batch, GError **error)
             const TvValue *value = &batch->values[at];
             if (G_LIKELY(value->kind == column->type.kind || value->kind == TV_NULL ||
                          column->type.kind == TV_NULL)) {
-                if (value->kind == TV_NULL ? column->not_null : !fits(column, value))
+                if (value->kind == TV_NULL ? column->not_null
+                                           : !fits(column, value, &loader->arena))
                     return tv_loader_refuse(loader, i, value, error);
                 continue;
             }
@@ -155,7 +181,8 @@ static bool conform(TvLoader *loader, TvBatch *batch, GError **error)
                 batch->values = memcpy(loader->row_copies, batch->values,
                                        batch->rows * batch->width * sizeof(TvValue));
             TvValue *copy = &batch->values[at];
-            if (convert(loader, column, copy) ? !fits(column, copy) : !holds_misfits)
+            if (convert(loader, column, copy) ? !fits(column, copy, &loader->arena)
+                                              : !holds_misfits)
                 return tv_loader_refuse(loader, i, copy, error);
         }
     }

@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+import servers
 from design import dvd, workloads
 
 GENERATORS = ["flat", "stanescu", "zhao", "karnitis", "jia", "workload"]
@@ -225,7 +226,7 @@ def test_a_lookup_on_two_columns_gets_both_in_its_index(transvase):
 
 @pytest.mark.parametrize("kind, text, rows", [
     ("postgres", "text", "generate_series(1, 45000) AS n(seq)"),
-    ("mysql", "longtext", "seq_1_to_600000")])
+    ("mysql", "longtext", servers.mysql_numbers(600000))], ids=["postgres", "mysql"])
 def test_a_sampled_table_hides_no_large_row(transvase, request, kind, text, rows):
     database = request.getfixturevalue(kind)
     count, width, unread = (45000, 1700, 1500) if kind == "postgres" else (600000, 1, 25000)

@@ -29,14 +29,14 @@ static const enum mysql_option text_options[] = {
 
 enum { CONNECT_SECONDS = 15 };
 
-/* Nothing that the server's own settings say may limit, cut short or reinterpret a result. */
+/* Nothing that the server's own settings say may limit, cut short, age or reinterpret a result. */
 static const char session_settings[] =
     "SET time_zone = '+00:00', NAMES utf8mb4, autocommit = 1, sql_big_selects = 1,"
     " sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',"
     " sql_select_limit = 18446744073709551615, sql_safe_updates = 0, sql_notes = 1,"
     " group_concat_max_len = 1073741824, lock_wait_timeout = 60, net_write_timeout = 2147483,"
     " net_read_timeout = 2147483, wait_timeout = 2147483"
-    " /*!50708 , max_execution_time = 0 */"
+    " /*!50708 , max_execution_time = 0 */ /*!80003 , information_schema_stats_expiry = 0 */"
     " /*M!100300 , max_statement_time = 0, idle_transaction_timeout = 0,"
     " idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */";
 
@@ -124,21 +124,46 @@ static const char *option_or(GHashTable *options, const char *name, const char *
     return value != NULL ? value : otherwise;
 }
 
-static bool set_options(MYSQL *connection, GHashTable *options, TlsMode *tls, GError **error)
+/* The ways to log in that never send the password itself. */
+#define HASHED_LOGINS "mysql_native_password,client_ed25519"
+
+typedef struct {
+    GUri *uri;
+    GHashTable *options;
+    TlsMode tls;
+    bool is_offered; /* the server has said that it offers TLS */
+} Login;
+
+static bool read_tls_mode(Login *login, GError **error)
 {
-    bool has_authority =
-        g_hash_table_contains(options, "ssl-ca") || g_hash_table_contains(options, "ssl-capath");
-    int mode = find_word(option_or(options, "ssl-mode", has_authority ? "verify-ca" : "preferred"),
-                         tls_modes, G_N_ELEMENTS(tls_modes), "ssl-mode", error);
-    if (mode < 0)
-        return false;
-    *tls = (TlsMode)mode;
-    for (size_t i = 0; i < G_N_ELEMENTS(text_options) && *tls != TLS_DISABLED; i++)
+    bool has_authority = g_hash_table_contains(login->options, "ssl-ca") ||
+                         g_hash_table_contains(login->options, "ssl-capath");
+    int mode =
+        find_word(option_or(login->options, "ssl-mode", has_authority ? "verify-ca" : "preferred"),
+                  tls_modes, G_N_ELEMENTS(tls_modes), "ssl-mode", error);
+    login->tls = (TlsMode)MAX(mode, 0);
+    return mode >= 0;
+}
+
+/* Once it is asked for TLS the library sends a password as it is, even to a server that has none.
+ */
+static bool is_cautious(const Login *login)
+{
+    return (login->tls == TLS_PREFERRED || login->tls == TLS_REQUIRED) && !login->is_offered;
+}
+
+static bool set_options(MYSQL *connection, const Login *login, GError **error)
+{
+    GHashTable *options = login->options;
+    TlsMode tls = login->tls;
+    if (is_cautious(login))
+        mysql_options(connection, MARIADB_OPT_RESTRICTED_AUTH, HASHED_LOGINS);
+    for (size_t i = 0; i < G_N_ELEMENTS(text_options) && tls != TLS_DISABLED; i++)
         if (g_hash_table_contains(options, option_names[i]))
             mysql_options(connection, text_options[i], option_or(options, option_names[i], NULL));
-    mysql_options(connection, MYSQL_OPT_SSL_ENFORCE, &(my_bool){*tls != TLS_DISABLED ? 1 : 0});
+    mysql_options(connection, MYSQL_OPT_SSL_ENFORCE, &(my_bool){tls != TLS_DISABLED ? 1 : 0});
     mysql_options(connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
-                  &(my_bool){*tls >= TLS_VERIFY_CA ? 1 : 0});
+                  &(my_bool){tls >= TLS_VERIFY_CA ? 1 : 0});
 
     guint64 seconds = CONNECT_SECONDS;
     const char *timeout = option_or(options, "connect-timeout", NULL);
@@ -151,12 +176,10 @@ static bool set_options(MYSQL *connection, GHashTable *options, TlsMode *tls, GE
     return true;
 }
 
-static bool log_in(MYSQL *connection, GUri *uri, GError **error)
+static bool send_login(MYSQL *connection, const Login *login)
 {
-    g_autoptr(GHashTable) options = read_options(g_uri_get_query(uri), error);
-    TlsMode tls = TLS_PREFERRED;
-    if (options == NULL || !set_options(connection, options, &tls, error))
-        return false;
+    GUri *uri = login->uri;
+    GHashTable *options = login->options;
     const char *socket = option_or(options, "socket", NULL);
     const char *host = socket == NULL ? g_uri_get_host(uri) : NULL;
     unsigned port = (unsigned)MAX(0, g_uri_get_port(uri));
@@ -165,14 +188,31 @@ static bool log_in(MYSQL *connection, GUri *uri, GError **error)
         mysql_options(connection, MYSQL_OPT_PROTOCOL, &(unsigned){MYSQL_PROTOCOL_TCP});
     g_autofree char *user = g_uri_unescape_string(g_uri_get_user(uri), NULL);
     g_autofree char *password = g_uri_unescape_string(g_uri_get_password(uri), NULL);
-    if (!mysql_real_connect(connection, host != NULL && *host != '\0' ? host : NULL,
-                            option_or(options, "user", user),
-                            option_or(options, "password", password), NULL, port, socket,
-                            CLIENT_FOUND_ROWS))
-        return tv_mysql_fail(connection, error);
-    if (tls >= TLS_REQUIRED && mysql_get_ssl_cipher(connection) == NULL)
-        return tv_fail(error, TV_ERROR_SYSTEM, "the server does not offer TLS");
-    return tv_mysql_run(connection, session_settings, error);
+    return mysql_real_connect(connection, host != NULL && *host != '\0' ? host : NULL,
+                              option_or(options, "user", user),
+                              option_or(options, "password", password), NULL, port, socket,
+                              CLIENT_FOUND_ROWS) != NULL;
+}
+
+static MYSQL *log_in(Login login, GError **error)
+{
+    g_autoptr(MYSQL) connection = mysql_init(NULL);
+    if (!set_options(connection, &login, error))
+        return NULL;
+    bool is_in = send_login(connection, &login);
+    bool may_retry = is_cautious(&login) && mysql_errno(connection) == CR_PLUGIN_NOT_ALLOWED;
+    login.is_offered = (connection->server_capabilities & CLIENT_SSL) != 0;
+    if (!is_in && !may_retry) {
+        tv_mysql_fail(connection, error);
+    } else if (login.tls >= TLS_REQUIRED && !login.is_offered) {
+        tv_fail(error, TV_ERROR_SYSTEM, "the server does not offer TLS");
+    } else if (!is_in) {
+        login.tls = login.is_offered ? login.tls : TLS_DISABLED;
+        return log_in(login, error);
+    } else if (tv_mysql_run(connection, session_settings, error)) {
+        return g_steal_pointer(&connection);
+    }
+    return NULL;
 }
 
 static bool enter_database(MYSQL *connection, const char *name, bool create, GError **error)
@@ -187,7 +227,7 @@ static bool enter_database(MYSQL *connection, const char *name, bool create, GEr
     return tv_mysql_run(connection, sql, error) && enter_database(connection, name, false, error);
 }
 
-static bool open_url(MYSQL *connection, const char *url, bool create, GError **error)
+static MYSQL *open_url(const char *url, bool create, GError **error)
 {
     /* GLib's message could quote the password. */
     g_autoptr(GUri) uri = g_uri_parse(
@@ -196,16 +236,22 @@ static bool open_url(MYSQL *connection, const char *url, bool create, GError **e
     g_autofree char *database = g_uri_unescape_string(path + (*path == '/'), NULL);
     if (database == NULL || *database == '\0') {
         tv_fail(error, TV_ERROR_INPUT, uri == NULL ? "it is not a URL" : "it names no database");
-        return tv_error_hint(error, "write mysql://user@host:3306/database");
+        tv_error_hint(error, "write mysql://user@host:3306/database");
+        return NULL;
     }
-    return log_in(connection, uri, error) && enter_database(connection, database, create, error);
+    g_autoptr(GHashTable) options = read_options(g_uri_get_query(uri), error);
+    Login login = {uri, options};
+    g_autoptr(MYSQL) connection =
+        options != NULL && read_tls_mode(&login, error) ? log_in(login, error) : NULL;
+    return connection != NULL && enter_database(connection, database, create, error)
+               ? g_steal_pointer(&connection)
+               : NULL;
 }
 
 MYSQL *tv_mysql_connect(const char *url, const char *shown, bool create, GError **error)
 {
-    g_autoptr(MYSQL) connection = mysql_init(NULL);
-    if (open_url(connection, url, create, error))
-        return g_steal_pointer(&connection);
-    tv_error_prefix(error, "could not connect to %s", shown);
-    return NULL;
+    MYSQL *connection = open_url(url, create, error);
+    if (connection == NULL)
+        tv_error_prefix(error, "could not connect to %s", shown);
+    return connection;
 }

@@ -193,7 +193,10 @@ static char *column_type(TvDatabase *database, TvType type, unsigned key_width)
         return key_width > 0 ? g_strdup_printf("VARBINARY(%u)", KEY_BYTES / key_width)
                              : g_strdup("LONGBLOB");
     case TV_JSON:
-        return key_width > 0 ? text_type(database, key_width) : g_strdup("JSON");
+        /* MariaDB's is text. MySQL's own would round numbers and reorder keys. */
+        return key_width == 0 && mariadb_connection(((TvMysqlDatabase *)database)->connection)
+                   ? g_strdup("JSON")
+                   : text_type(database, key_width);
     default:
         return text_type(database, key_width);
     }

@@ -98,6 +98,9 @@ static void read_columns(Catalog *catalog, TvTable *table, MYSQL_ROW *rows, size
             tv_table_add_column(table, rows[i][2], shape ? shape->columns[i].type : (TvType){0});
         column->declared_type = g_strdup(rows[i][3]);
         column->not_null = strcmp(rows[i][4], "NO") == 0 && !table->is_view;
+        if (column->type.kind == TV_TEXT && g_strcmp0(rows[i][6], "JSON") == 0 &&
+            strcmp(rows[i][3], "longtext") == 0 && compares_bytes(rows[i][5]))
+            column->type.kind = TV_JSON; /* as `tv_database_create_table` marks it */
         if (column->type.kind == TV_TEXT && !compares_bytes(rows[i][5]))
             column->collation = g_strdup(rows[i][5]);
     }
@@ -201,7 +204,7 @@ bool tv_mysql_describe(TvMysqlSource *source, GError **error)
     return read_tables(&catalog, error) &&
            read_groups(&catalog,
                        "SELECT table_name, '', column_name, column_type, is_nullable,"
-                       " collation_name FROM information_schema.columns"
+                       " collation_name, column_comment FROM information_schema.columns"
                        " WHERE table_schema = DATABASE()"
                        " ORDER BY CAST(table_name AS BINARY), ordinal_position",
                        read_columns, error) &&

@@ -23,6 +23,7 @@ bool tv_mysql_load(TvLoader *loader, GError **error)
     for (unsigned i = 0; i < loader->width; i++) {
         const MYSQL_FIELD *field = mysql_fetch_field_direct(fields, i);
         loader->columns[i].is_single = field->type == MYSQL_TYPE_FLOAT;
+        loader->columns[i].rounds_json = field->type == MYSQL_TYPE_JSON;
         loader->columns[i].drops_zone = true;
         if (field->decimals < FLOATING_POINT || field->type == MYSQL_TYPE_NEWDECIMAL)
             loader->columns[i].fraction_digits = field->decimals;

@@ -224,9 +224,11 @@ static void set_up_column(Rows *rows, size_t column, const MYSQL_FIELD *field)
     Cell *cell = &rows->cells[column];
     TvKind kind = tv_mysql_field_type(field).kind;
     TvKind listed = rows->reading.types != NULL ? rows->reading.types[column].kind : TV_NULL;
+    bool is_refined =
+        (kind == TV_INTEGER && listed == TV_DECIMAL) || (kind == TV_TEXT && listed == TV_JSON);
     *cell = (Cell){
         .wire = field->type,
-        .kind = kind == TV_INTEGER && listed == TV_DECIMAL ? TV_DECIMAL : kind,
+        .kind = is_refined ? listed : kind,
         .is_unsigned = (field->flags & UNSIGNED_FLAG) != 0 || field->type == MYSQL_TYPE_BIT,
         .fraction_digits = field->decimals,
     };

@@ -1,11 +1,16 @@
 """MySQL and MariaDB as a source."""
 
 import contextlib
+import os
 import threading
 
 import pytest
 
+import faults
 from connect.probe import DriverError, Probe
+from servers import FOLDER_VARIABLE, MYSQLD, Mysql, mysql_numbers
+
+only_mysql = pytest.mark.skipif(not MYSQLD, reason="TRANSVASE_MYSQLD does not name a MySQL server")
 
 # A type, what it is read as, and pairs of a stored value and the value read.
 TYPES = [
@@ -38,15 +43,22 @@ TYPES = [
                          ("'-00:00:01'", "text:-00:00:01"), ("'838:59:59'", "text:838:59:59")]),
     ("ENUM('a', 'b')", "text", [("'b'", "text:b")]),
     ("SET('a', 'b')", "text", [("'b,a'", "text:a,b"), ("''", "text:")]),
-    ("JSON", "json", [("'{\"a\": 1.10}'", "json:{\"a\": 1.10}")]),
+    ("JSON", "json", [("'{\"a\": [1.5, \"é😀\"]}'", "json:{\"a\": [1.5, \"é😀\"]}"),
+                      ("'null'", "json:null")]),
     ("CHAR(16)", "text", [("'ABCDEFGHIJKLMNOP'", "text:ABCDEFGHIJKLMNOP")]),
     ("VARCHAR(9) CHARSET latin1 COLLATE latin1_bin", "text", [("'é€'", "text:é€")]),
     ("BINARY(16)", "binary", [("X'00FF'", "binary:AP8AAAAAAAAAAAAAAAAAAA==")]),
     ("POINT", "binary", [("POINT(0, 0)", "binary:AAAAAAEB" + "A" * 26 + "==")]),
+]
+MARIADB_TYPES = [
+    ("JSON", "json", [("'{\"a\": 1.10}'", "json:{\"a\": 1.10}")]),
     ("UUID", "uuid", [("'00112233-4455-1677-8899-aabbccddeeff'",
                        "uuid:00112233-4455-1677-8899-aabbccddeeff")]),
     ("INET6", "text", [("'::1'", "text:::1")]),
 ]
+TYPES += [] if MYSQLD else MARIADB_TYPES
+OWN_COLLATIONS = (["utf8mb4_0900_ai_ci", "utf8mb4_0900_as_cs", "utf8mb4_0900_bin"] if MYSQLD else
+                  ["utf8mb4_nopad_bin", "utf8mb4_general_nopad_ci", "utf8mb4_uca1400_as_cs"])
 
 
 def test_every_type(mysql):
@@ -62,8 +74,8 @@ def test_every_type(mysql):
 
 
 @pytest.mark.parametrize("collation", [
-    "utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "utf8mb4_nopad_bin",
-    "utf8mb4_general_nopad_ci", "utf8mb4_uca1400_as_cs", "latin1_german2_ci"])
+    "utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "latin1_german2_ci",
+    *OWN_COLLATIONS])
 def test_keys_join_as_the_server_joins_them(mysql, collation):
     words = ["abc", "ABC", "abc ", "abc\u00a0", "abc\t", "ábc", "ss", "ß", "", " ", "?", "😀"]
     mysql.execute(f"CREATE TABLE p (id INT PRIMARY KEY, k VARCHAR(9) COLLATE {collation} UNIQUE);"
@@ -83,7 +95,7 @@ def test_keys_join_as_the_server_joins_them(mysql, collation):
     ("VARCHAR(40)", "IF(seq % 2, MD5(seq), UPPER(MD5(seq)))"), ("BINARY(16)", "UNHEX(MD5(seq))")])
 def test_any_key_splits_a_table(mysql, key, value):
     mysql.execute(f"CREATE TABLE t (k {key} PRIMARY KEY, n INT) ENGINE = MyISAM;"
-                  f"INSERT INTO t SELECT {value}, seq FROM seq_1_to_17000")
+                  f"INSERT INTO t SELECT {value}, seq FROM {mysql_numbers(17000)}")
     with Probe(mysql.url) as source:
         parts = source.parts("t", "n")
     assert len(parts) > 1
@@ -92,7 +104,8 @@ def test_any_key_splits_a_table(mysql, key, value):
 
 
 def test_an_open_writer_costs_only_speed(mysql):
-    mysql.execute("CREATE TABLE t (n INT PRIMARY KEY); INSERT INTO t SELECT * FROM seq_1_to_20000;"
+    mysql.execute("CREATE TABLE t (n INT PRIMARY KEY);"
+                  f"INSERT INTO t SELECT seq FROM {mysql_numbers(20000)};"
                   "BEGIN; DELETE FROM t WHERE n IN (1, 20000)")
     with Probe(mysql.url) as source:
         mysql.execute("COMMIT")
@@ -129,10 +142,11 @@ def test_myisam_without_the_right_to_lock(transvase, mysql):
 
 
 def test_unusual_tables(mysql):
-    mysql.execute("""
-        CREATE TABLE past (n INT PRIMARY KEY, secret INT INVISIBLE DEFAULT 5)
-            WITH SYSTEM VERSIONING;
-        INSERT INTO past VALUES (1); UPDATE past SET n = 2; CREATE SEQUENCE counter;
+    rest = ("PARTITION BY HASH (n); CREATE INDEX twice ON past ((n * 2))" if MYSQLD else
+            "WITH SYSTEM VERSIONING; CREATE SEQUENCE counter")
+    mysql.execute(f"""
+        CREATE TABLE past (n INT PRIMARY KEY, secret INT INVISIBLE DEFAULT 5) {rest};
+        INSERT INTO past VALUES (1); UPDATE past SET n = 2;
         CREATE TABLE gone (n INT); CREATE VIEW broken AS SELECT n FROM gone; DROP TABLE gone""")
     with Probe(mysql.url) as source:
         assert "broken" in str(source.notes) and "broken" not in source.tables
@@ -152,6 +166,69 @@ def test_places(transvase, mysql):
     for mode in ("required", "verify_identity"):
         message = transvase.error("inspect", f"{mysql.url}?ssl-mode={mode}", status=3)
         assert "TLS" in message or "SSL" in message
+
+
+@pytest.mark.parametrize("options, status", [
+    ("", 0), ("?ssl-mode=disabled", 0), ("?ssl-mode=required", 3), ("?ssl-mode=verify-ca", 3)])
+def test_a_password_is_never_sent_in_the_clear(transvase, tmp_path, mysql, options, status):
+    login = mysql.login()
+    watch = faults.Fault(tmp_path, "fail", match=login.password)
+    transvase("inspect", login.url + options, env=watch.env, status=status)
+    assert not watch.struck
+
+
+@pytest.fixture
+def own_server():
+    folder = os.path.join(os.environ[FOLDER_VARIABLE], "own")
+    yield Mysql(folder)
+    Mysql.stop(folder)
+
+
+@only_mysql
+def test_tls_and_caching_sha2_password(transvase, own_server):
+    mysql = own_server.create()
+    mysql.execute("CREATE TABLE t (n INT)")
+    trusting = f"?ssl-ca={own_server.offer_tls()}"
+    for options in ("", "?ssl-mode=disabled", "?ssl-mode=required", trusting):
+        login = mysql.login()  # a first login is the one that sends the password
+        assert mysql.execute("SELECT plugin FROM mysql.user WHERE user = %s", [login.user]) == [
+            ("caching_sha2_password",)]
+        transvase("inspect", login.url + options)
+    mysql.execute(f"ALTER USER {login.user}@'127.0.0.1' REQUIRE SSL")
+    transvase("inspect", login.url)
+    assert "Access denied" in transvase.error("inspect", login.url + "?ssl-mode=disabled")
+    misnamed = mysql.url.replace("127.0.0.1", "localhost") + trusting + "&ssl-mode=verify-identity"
+    for place in (misnamed, mysql.url + "?ssl-mode=verify-ca"):
+        assert "SSL" in transvase.error("inspect", place, status=3)
+
+
+def copy_json(transvase, mysql, text, **options):
+    transvase.write("t.jsonl", f'{{"v": {text}}}')
+    transvase.project(sources={"s": "t.jsonl"}, transforms={"copy": {
+        "from": "t", "steps": [], "to": {"at": mysql.url, "table": "t", "mode": "append"}}})
+    return transvase("transform", **options)
+
+
+def test_json_that_is_written_comes_back_exactly(transvase, mysql):
+    text = '{"b": 0.1234567890123456789012, "a": [1.10]}'
+    copy_json(transvase, mysql, text)
+    with Probe(mysql.url) as source:
+        assert source.column("t", "v") == [f"json:{text}"]
+
+
+@only_mysql
+def test_a_number_that_mysqls_json_would_round_is_refused(transvase, mysql):
+    mysql.execute("CREATE TABLE t (v JSON)")
+    copy_json(transvase, mysql, '[-9007199254740993, 1.5, "0.1234567890123456789012"]')
+    assert "exactly" in copy_json(transvase, mysql, "[0.1234567890123456789012]", status=2).stderr
+    assert mysql.execute("SELECT count(*) FROM t") == [(1,)]
+
+
+def test_sizes_are_not_those_of_an_earlier_look(transvase, mysql):
+    mysql.execute("CREATE TABLE t (n INT PRIMARY KEY) ENGINE = MyISAM; SHOW TABLE STATUS;"
+                  f"INSERT INTO t SELECT seq FROM {mysql_numbers(500)}")
+    with Probe(mysql.url) as source:
+        assert source.tables["t"]["rows"] == 500
 
 
 @pytest.mark.parametrize("sample", ["chinook_mysql", "sakila_mysql"])

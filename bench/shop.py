@@ -1,12 +1,13 @@
 """The DVD shop of gen_dvd.py as CSV files, in SQLite and in PostgreSQL. Files are made once."""
 
+import json
 import os
 import random
 import shutil
 from pathlib import Path
 
 import gen_dvd
-from timing import CACHE, measure, tool
+from timing import CACHE, ROOT, measure, tool
 
 DATA = Path(os.environ.get("TRANSVASE_BENCH_DATA") or CACHE / "bench")
 TABLES = list(gen_dvd.HEADERS)
@@ -40,6 +41,14 @@ def sqlite_file(folder: Path) -> Path:
              "UPDATE reorder SET date_reordered = nullif(date_reordered, ''),"
              " quan_reordered = nullif(quan_reordered, '')"], folder)
     return partial.rename(path)
+
+
+def workload(folder: Path) -> Path:
+    """Writes the thesis's seven queries on the shop."""
+    cases = json.loads((ROOT / "tests/cases/metrics.json").read_text())
+    path = folder / "shop.sql"
+    path.write_text("\n".join(cases["experiments"]["table_8_2"]["queries"].values()))
+    return path
 
 
 def psql(url: str, *commands: str) -> list[str]:

@@ -1,50 +1,14 @@
 """How long `design` takes for many tables and queries, and how near its sizes come."""
 
 import argparse
-import contextlib
 import json
-import random
-import sqlite3
 import subprocess
 from pathlib import Path
 from typing import Any
 
 import shop
-from timing import PROGRAM, ROOT, compare, measure, ram_folder
-
-Links = list[tuple[int, int]]  # a child and its parent
-
-
-def make_tables(path: Path, count: int, rows: int, chance: random.Random) -> Links:
-    """Each table points to up to three others; one link in twenty may close a cycle."""
-    sizes = [chance.randint(rows // 10, 2 * rows) for _ in range(count)]
-    links = []
-    with contextlib.closing(sqlite3.connect(path)) as database, database:
-        for table, size in enumerate(sizes):
-            parents = sorted({chance.randrange(table if table and chance.random() < 0.95 else count)
-                              for _ in range(chance.randint(1, 3))})
-            links += [(table, parent) for parent in parents]
-            columns = "".join(f", p{parent} INTEGER REFERENCES t{parent}" for parent in parents)
-            database.execute(
-                f"CREATE TABLE t{table} (id INTEGER PRIMARY KEY, name TEXT, n INTEGER{columns})")
-            database.executemany(
-                f"INSERT INTO t{table} VALUES (?, ?, ?{', ?' * len(parents)})",
-                ((row, f"name {row}", chance.randrange(1000),
-                  *(chance.randrange(sizes[parent]) for parent in parents)) for row in range(size)))
-    return links
-
-
-def make_query(links: Links, chance: random.Random) -> str:
-    tables = [chance.choice(links)[0]]
-    if chance.random() < 0.1:
-        return f"UPDATE t{tables[0]} SET n = ? WHERE id = ?"
-    sql = f"SELECT * FROM t{tables[0]}"
-    for _ in range(chance.randint(0, 5)):
-        child, parent = chance.choice([link for link in links
-                                       if (link[0] in tables) != (link[1] in tables)])
-        tables.append(parent if child in tables else child)
-        sql += f" JOIN t{tables[-1]} ON t{child}.p{parent} = t{parent}.id"
-    return f"{sql} WHERE t{chance.choice(tables)}.{chance.choice(['id = ?', 'n < 20', 'name = ?'])}"
+import tangle
+from timing import PROGRAM, compare, measure, ram_folder
 
 
 def result_of(*arguments: str | Path) -> Any:
@@ -52,24 +16,17 @@ def result_of(*arguments: str | Path) -> Any:
 
 
 def time_many_tables(scratch: Path, options: argparse.Namespace) -> None:
-    chance = random.Random(1)
-    links = make_tables(scratch / "many.db", options.tables, 1000, chance)
-    (scratch / "many.sql").write_text("".join(
-        f"-- weight: {chance.randint(1, 100)}\n{make_query(links, chance)};\n"
-        for _ in range(options.queries)))
+    database, workload = tangle.files(options.tables, options.queries)
     for objective in ("cost", "paths"):
-        command: list[str | Path] = [PROGRAM, "design", "many.db", "--workload", "many.sql",
+        command: list[str | Path] = [PROGRAM, "design", database, "--workload", workload,
                                      "--objective", objective]
         compare(f"{options.tables} tables, {options.queries} queries, by {objective}",
                 options.rounds, lambda: measure(command, scratch))
 
 
 def check_sizes(scratch: Path, orders: int) -> None:
-    cases = json.loads((ROOT / "tests/cases/metrics.json").read_text())
-    (scratch / "shop.sql").write_text(
-        "\n".join(cases["experiments"]["table_8_2"]["queries"].values()))
     source = shop.csv_folder(orders)
-    workload: list[str | Path] = ["--workload", scratch / "shop.sql"]
+    workload: list[str | Path] = ["--workload", shop.workload(scratch)]
     for name, schema in result_of("design", source, *workload)["schemas"].items():
         migrated = result_of("migrate", source, scratch / "out", *workload, "--schema", name,
                              "--format", "bson", "--replace")

@@ -29,7 +29,6 @@ interface Offer {
 }
 interface Table {
   rows: number | null;
-  view: boolean;
   key: string[];
   columns: { name: string; type: string }[];
 }
@@ -37,7 +36,7 @@ interface Link {
   link: string;
   table: string;
   target: string;
-  fan_out: { mean: number; max: number };
+  fan_out: { mean: number; max: number } | null;
 }
 interface Query {
   name: string;
@@ -46,7 +45,7 @@ interface Query {
 }
 type Metric = "paths" | "dir_edge" | "all_edge" | "req_colls";
 interface QueryScore extends Partial<Record<Metric, number | null>> {
-  cost?: { seconds: number; lookups: number };
+  cost?: { units: number; lookups: number };
   unanswerable?: string;
 }
 interface Candidate {
@@ -212,13 +211,18 @@ interface Forecast {
 interface Results {
   project: Project;
   progress: { running: boolean; step: string; rows: number; total_rows: number; seconds: number };
-  inspect: { tables: Dict<Table>; links: Link[]; anomalies: { text: string }[] };
-  study: { queries: Query[]; left_out: { name: string; error: string }[] };
+  inspect: { anomalies: { text: string }[] };
+  study: {
+    tables: Dict<Table>;
+    links: Link[];
+    queries: Query[];
+    left_out: { name: string; error: string }[];
+  };
   score: { schema: Candidate; shapes: Shape[] };
   rivals: { schemas: Dict<Candidate>; project_schemas: Dict<Candidate> };
   links: { table: string; links: Offer[] };
   "tree-sql": { sql: string; shapes: Shape[] };
-  sample: { documents: unknown[] };
+  sample: { documents: unknown[]; cut?: string };
   translate: {
     queries: Dict<{
       collection?: string;

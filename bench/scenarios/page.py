@@ -44,8 +44,11 @@ class Page:
         [peak] = re.findall(r"VmHWM:\s*(\d+)", (self.process / "status").read_text())
         return Cost(seconds, int(peak) / 1024, self.cpu_seconds() - cpu)
 
+    def pipeline(self, draft: object, query: str) -> Cost:
+        return self.ask("translate", draft=draft, options={"query": query})
+
     def open(self) -> Cost:
-        return self.ask("project") + self.ask("inspect") + self.ask("study")
+        return self.ask("project") + self.ask("study")
 
 
 @contextlib.contextmanager
@@ -68,7 +71,7 @@ def more_rows(stage: Stage) -> Iterator[Step]:
         yield "page: open the design view", page.open()
         yield "page: score an edit", page.ask("score", draft=draft)
         yield "page: sample documents, 4 tables deep", page.ask("sample", tree=CUSTOMERS)
-        yield "page: a query's pipeline", page.ask("translate", draft=draft, arguments=[])
+        yield "page: a query's pipeline", page.pipeline(draft, "q4")
         yield "page: preview a transform", page.ask("preview", arguments=["names"])
         yield "page: SQL console, 500 rows", page.ask("sql", arguments=["SELECT * FROM orderlines"])
 
@@ -85,7 +88,7 @@ def more_tables(stage: Stage) -> Iterator[Step]:
         yield "page, many tables: score an edit", page.ask("score", draft=draft)
         yield "page, many tables: a table's links", page.ask("links", table=largest["table"])
         yield "page, many tables: sample documents", page.ask("sample", tree=largest)
-        yield "page, many tables: a query's pipeline", page.ask("translate", draft=draft, arguments=[])
+        yield "page, many tables: a query's pipeline", page.pipeline(draft, "q4")
         yield "page, many tables: save", page.ask("save", draft=draft)
 
 

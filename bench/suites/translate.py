@@ -47,7 +47,7 @@ def main(arguments: list[str]) -> None:
                          for query in queries["queries"].values()]
             totals[name] = sum(times)
             print(f"{name}{'' if schema['fits'] else ' (over budget)'}"
-                  f" | {totals[name] * 1000:.1f} ms | estimate {schema['cost'] * 1000:.1f} ms | "
+                  f" | {totals[name] * 1000:.1f} ms | cost {schema['cost']:.1f} | "
                   + " ".join(f"{seconds * 1000:.1f}" for seconds in times), flush=True)
     best = totals[design["best"]]
     fastest = min(total for name, total in totals.items() if design["schemas"][name]["fits"])

@@ -83,6 +83,23 @@ char *tv_passwords_hide(const char *text)
     return g_string_free(hidden, FALSE);
 }
 
+static gboolean hide_match(const GMatchInfo *match, GString *out, G_GNUC_UNUSED void *data)
+{
+    g_autofree char *place = g_match_info_fetch(match, 0);
+    g_autofree char *hidden = tv_passwords_hide(place);
+    g_string_append(out, hidden);
+    return FALSE;
+}
+
+char *tv_passwords_hide_within(const char *text)
+{
+    if (strchr(text, ':') == NULL)
+        return g_strdup(text);
+    g_autoptr(GRegex) place =
+        g_regex_new("://\\S+|odbc:.+", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_eval(place, text, -1, 0, 0, hide_match, NULL, NULL);
+}
+
 static int longest_first(const void *left, const void *right)
 {
     return (int)strlen(*(char *const *)right) - (int)strlen(*(char *const *)left);

@@ -15,5 +15,7 @@ bool tv_url_find_login(const char *text, TvSpan *login);
 GArray *tv_passwords_find(const char *text);
 /* The text with *** for each. The caller frees it. */
 char *tv_passwords_hide(const char *text);
+/* The same for each URL or ODBC place that stands anywhere in other text, such as code. */
+char *tv_passwords_hide_within(const char *text);
 /* Makes them known to `tv_scrub_passwords`. */
 void tv_passwords_remember(const char *text);

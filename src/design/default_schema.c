@@ -81,13 +81,28 @@ static char *obstacle(const TvLink *link, const TvLinkMeasure *measure, const Ca
     return NULL;
 }
 
+/* A type that proves wrong is none of those that the links before this one were measured by. */
+static bool measure_link(const TvLink *link, TvContext *context, TvLinkMeasure *measure,
+                         GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        if (tv_measure_link(link, true, context, measure, &cause))
+            return true;
+        if (!g_error_matches(cause, TV_ERROR, TV_ERROR_RESTART)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+    }
+}
+
 static bool try_embedding(const Designer *designer, const TvTable *table, GError **error)
 {
     const TvLink *link = is_referenced(designer, table) ? NULL : owning_link(designer, table);
     if (link == NULL)
         return true;
     TvLinkMeasure measure = {0};
-    if (!tv_measure_link(link, true, designer->context, &measure, error))
+    if (!measure_link(link, designer->context, &measure, error))
         return false;
     Candidate *parent = candidate_of(designer, link->target);
     g_autofree char *reason = obstacle(link, &measure, parent);

@@ -120,6 +120,11 @@ static TvFilterKind filter_kind(const TvExpr *condition, unsigned values)
     return values > 0 ? TV_FILTER_EQUAL : is_range ? TV_FILTER_RANGE : TV_FILTER_OTHER;
 }
 
+static int base_slot(const TvExpr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == TV_EXPR_COLUMN ? (int)tv_expr_base_column(expr)->column : -1;
+}
+
 static void add_sieve(const Digest *digest, const TvExpr *condition, const TvRelation *named,
                       bool in_where)
 {
@@ -131,8 +136,9 @@ static void add_sieve(const Digest *digest, const TvExpr *condition, const TvRel
     TvFilter filter = {TV_FILTER_OTHER, -1};
     if (column != NULL)
         filter = (TvFilter){filter_kind(condition, values), (int)column->column, values};
-    if (relation == named && !tv_expr_contains(condition, TV_EXPR_PARAMETER))
-        filter.test = tv_formula_compile(condition, NULL, NULL, NULL);
+    if (!tv_expr_contains(condition, TV_EXPR_PARAMETER))
+        filter.test =
+            tv_formula_compile(condition, relation == named ? NULL : base_slot, NULL, NULL);
     TvFactsTable *table = tv_facts_table(digest->facts, relation->table);
     bool may_pass_null = filter.kind == TV_FILTER_OTHER || condition->function == TV_FN_IS_NULL ||
                          condition->function == TV_FN_OR;

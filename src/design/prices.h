@@ -1,5 +1,6 @@
 /* What MongoDB spends on each kind of work, in microseconds. The reads were timed on MongoDB 8 with
- * the data in its cache; the writes are judged. Only their ratios steer the design. */
+ * the data in its cache; the writes are judged. Only their ratios steer the design, and
+ * their sums are far below real times, so users see them only in units. */
 #pragma once
 
 #define TV_PRICE_STATEMENT 200.0
@@ -22,3 +23,6 @@
 
 #define TV_PRICE_WRITE 50.0       /* a document that is written */
 #define TV_PRICE_WRITE_BYTE 0.005 /* of it, since it is written whole */
+
+/* Finding one small document by its _id. */
+#define TV_COST_UNIT (TV_PRICE_STATEMENT + 2 * TV_PRICE_STAGE + TV_PRICE_FETCH)

@@ -3,8 +3,6 @@
 #include "base/hash.h"
 #include "model/key.h"
 
-#include <math.h>
-
 enum { MOST_ROWS = 20000, MOST_HASHED_BYTES = 256 };
 /* A record is these, then a hash for each column, in which 0 is NULL. */
 enum { TICKET, BYTES, FIRST_HASH };
@@ -46,20 +44,33 @@ static uint32_t hash_value(TvValue value, TvBuffer *key)
     return (uint32_t)tv_hash_bytes(key->data, key->length, 0) | 1;
 }
 
-double tv_sample_offer(TvSample *sample, const TvValue *row, size_t bytes)
+int tv_sample_offer(TvSample *sample, uint64_t place, const TvValue *row, size_t bytes)
 {
-    uint32_t ticket = (uint32_t)tv_hash_integer(++sample->offered);
-    if (sample->count == MOST_ROWS)
-        halve(sample);
+    uint32_t ticket = (uint32_t)tv_hash_integer(place + 1);
+    sample->offered++;
     if (!is_drawn(sample, ticket))
-        return 0;
+        return -1;
     uint32_t *record = tv_buffer_extend(&sample->records, record_size(sample));
     sample->count++;
     record[TICKET] = ticket;
     record[BYTES] = (uint32_t)MIN(bytes, UINT32_MAX);
     for (unsigned i = 0; i < sample->width; i++)
         record[FIRST_HASH + i] = hash_value(row[i], &sample->key);
-    return ldexp(1, (int)sample->halvings);
+    while (sample->count > MOST_ROWS)
+        halve(sample);
+    return __builtin_ctzll(ticket | UINT64_C(1) << (TV_SAMPLE_LEVELS - 1));
+}
+
+static int compare_records(const void *left, const void *right, void *sample)
+{
+    return memcmp(left, right, record_size(sample));
+}
+
+void tv_sample_sort(TvSample *sample)
+{
+    if (sample->count > 0)
+        g_qsort_with_data(sample->records.data, (int)sample->count, record_size(sample),
+                          compare_records, sample);
 }
 
 void tv_sample_clear(TvSample *sample)

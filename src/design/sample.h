@@ -3,6 +3,8 @@
 
 #include "model/catalog.h"
 
+enum { TV_SAMPLE_LEVELS = 33 };
+
 /* `{.width = N}` is an empty one. */
 typedef struct {
     unsigned width;
@@ -14,9 +16,12 @@ typedef struct {
 } TvSample;
 
 void tv_sample_clear(TvSample *sample);
-/* Returns how many of the table's rows this one stands for, or 0 if it is passed over. The same
- * rows in the same order give the same sample. */
-double tv_sample_offer(TvSample *sample, const TvValue *row, size_t bytes);
+/* `place` tells the row from the table's others. The same rows in the same places give the same
+ * sample, in whatever order they come. Returns -1 if the row is passed over; otherwise it stays for
+ * as long as `halvings` is no more than the result, which is below TV_SAMPLE_LEVELS. */
+int tv_sample_offer(TvSample *sample, uint64_t place, const TvValue *row, size_t bytes);
+/* Makes the order of the rows independent of that of the offers. */
+void tv_sample_sort(TvSample *sample);
 
 double tv_sample_bytes(const TvSample *sample, size_t row);
 /* Of the whole table: an estimate, unless all of it is in the sample. At least 1. */

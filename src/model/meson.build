@@ -2,6 +2,7 @@ sources += files(
   'catalog.c',
   'digits.c',
   'identity.c',
+  'join_codes.c',
   'key.c',
   'key_table.c',
   'key_text.c',

@@ -2,6 +2,7 @@
 
 #include "format/json_write.h"
 #include "model/identity.h"
+#include "model/join_codes.h"
 #include "model/value_text.h"
 #include "nest/root_ids.h"
 #include "nest/strays.h"
@@ -189,19 +190,7 @@ size_t tv_job_indivisible_memory(const TvJob *job)
 
 const TvCode *tv_join_codes(const TvJoinSide *side, const TvBatch *batch, TvBench *bench)
 {
-    bool plain = side->slots.count == 1 && (side->no_link == NULL || side->no_link->len == 0) &&
-                 (side->convert_to[0] == TV_NULL || side->convert_to[0] == TV_INTEGER);
-    const TvValue *row = batch->values;
-    unsigned slot = side->slots.at[0];
-    for (size_t i = 0, width = batch->width, rows = batch->rows; i < rows; i++, row += width) {
-        if (plain && row[slot].kind == TV_INTEGER) {
-            bench->codes[i] = tv_code_of_integer(row[slot].integer);
-            continue;
-        }
-        bench->key.length = 0;
-        bench->codes[i] = tv_join_key(side, row, &bench->key) ? tv_code_of_key(&bench->key)
-                                                              : (TvCode){.high = TV_CODE_NONE};
-    }
+    tv_batch_join_codes(batch, side, &bench->key, bench->codes);
     return bench->codes;
 }
 

@@ -1,6 +1,6 @@
 #include "profile/measure.h"
 
-#include "model/identity.h"
+#include "model/join_codes.h"
 #include "profile/tally.h"
 
 /* A guess for the kinds whose text is not at hand. */
@@ -34,19 +34,24 @@ static bool count_batch(void *data, TvBatch *batch, G_GNUC_UNUSED size_t part,
 {
     TableCount *count = data;
     uint64_t bytes = row_bytes(batch->values, batch->rows * batch->width);
-    g_mutex_lock(&count->lock);
-    count->measure->rows += batch->rows;
-    count->measure->bytes += bytes;
     for (size_t column = 0; column < batch->width; column++) {
         TvKind declared = count->table->columns[column].type.kind;
-        TvColumnMeasure found = count->measure->columns[column];
+        TvColumnMeasure found = {0};
         for (size_t row = 0; row < batch->rows; row++) {
             TvKind kind = tv_batch_row(batch, row)[column].kind;
             found.nulls += kind == TV_NULL;
             found.misfits += kind != TV_NULL && declared != TV_NULL && kind != declared;
         }
-        count->measure->columns[column] = found;
+        if (found.nulls + found.misfits == 0)
+            continue;
+        g_mutex_lock(&count->lock);
+        count->measure->columns[column].nulls += found.nulls;
+        count->measure->columns[column].misfits += found.misfits;
+        g_mutex_unlock(&count->lock);
     }
+    g_mutex_lock(&count->lock);
+    count->measure->rows += batch->rows;
+    count->measure->bytes += bytes;
     g_mutex_unlock(&count->lock);
     return true;
 }
@@ -67,7 +72,7 @@ void tv_table_measure_clear(TvTableMeasure *measure)
 
 /* One side of a link, whose rows start with the join keys. */
 typedef struct {
-    TvSpill *tally;
+    TvTally *tally;
     TvJoinSide join;
     bool points;
     uint64_t bytes_a_row; /* besides its values */
@@ -81,21 +86,20 @@ static bool tally_batch(void *data, TvBatch *batch, G_GNUC_UNUSED size_t part, u
     Side *side = data;
     g_auto(TvBuffer) key = {0};
     size_t keys = side->join.slots.count + side->join.value_slots.count;
-    uint64_t null_rows = 0;
+    TvCode codes[TV_BATCH_ROWS];
+    tv_batch_join_codes(batch, &side->join, &key, codes);
+    size_t count = 0;
     for (size_t i = 0; i < batch->rows; i++) {
-        const TvValue *row = tv_batch_row(batch, i);
-        key.length = 0;
-        if (!tv_join_key(&side->join, row, &key))
-            null_rows++;
-        else if (side->points)
-            tv_tally_add_child(side->tally, worker, &key,
-                               side->bytes_a_row + row_bytes(row + keys, batch->width - keys));
-        else
-            tv_tally_add_parent(side->tally, worker, &key);
+        TvCode code = codes[i];
+        uint64_t bytes =
+            side->bytes_a_row + row_bytes(tv_batch_row(batch, i) + keys, batch->width - keys);
+        code.value = side->points ? MIN(bytes, TV_TALLY_PARENT - 1) : TV_TALLY_PARENT;
+        if (code.high != TV_CODE_NONE)
+            codes[count++] = code;
     }
     side->rows += batch->rows;
-    side->null_rows += null_rows;
-    return tv_spill_check(side->tally, error);
+    side->null_rows += batch->rows - count;
+    return tv_tally_add(side->tally, worker, codes, count, error);
 }
 
 static bool tally_side(Side *side, const TvLink *link, bool with_bytes, TvContext *context,
@@ -130,11 +134,10 @@ bool tv_measure_key(const TvTable *table, TvColumns columns, TvContext *context,
 {
     /* A key is the far end of a link that nothing points along. */
     TvLink link = {(TvTable *)table, columns, (TvTable *)table, columns};
-    g_autoptr(TvSpill) tally = tv_tally_new(context, table->estimated_rows);
+    g_autoptr(TvTally) tally = tv_tally_new(context, table->estimated_rows, 0, false);
     Side side = {tally};
     TvLinkMeasure found = {0};
-    if (!tally_side(&side, &link, false, context, error) ||
-        !tv_tally_finish(tally, context, &found, error))
+    if (!tally_side(&side, &link, false, context, error) || !tv_tally_finish(tally, &found, error))
         return false;
     *measure = (TvKeyMeasure){side.rows, side.null_rows, found.repeated_parents};
     return true;
@@ -143,8 +146,8 @@ bool tv_measure_key(const TvTable *table, TvColumns columns, TvContext *context,
 bool tv_measure_link(const TvLink *link, bool with_bytes, TvContext *context,
                      TvLinkMeasure *measure, GError **error)
 {
-    g_autoptr(TvSpill) tally =
-        tv_tally_new(context, link->table->estimated_rows + link->target->estimated_rows);
+    g_autoptr(TvTally) tally = tv_tally_new(context, link->target->estimated_rows,
+                                            link->table->estimated_rows, with_bytes);
     Side parents = {tally};
     Side children = {tally, .points = true};
     if (!tally_side(&parents, link, false, context, error) ||
@@ -152,7 +155,7 @@ bool tv_measure_link(const TvLink *link, bool with_bytes, TvContext *context,
         return false;
     *measure = (TvLinkMeasure){
         .rows = children.rows, .null_rows = children.null_rows, .parents = parents.rows};
-    return tv_tally_finish(tally, context, measure, error);
+    return tv_tally_finish(tally, measure, error);
 }
 
 double tv_link_match_share(const TvLinkMeasure *measure)

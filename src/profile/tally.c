@@ -1,23 +1,30 @@
+/* Small integer keys are counted in arrays. Others are partitioned, and counted at the end. */
 #include "profile/tally.h"
 
-#include "base/hash.h"
+#include "base/spill.h"
 #include "base/workers.h"
 
-#define PARENT UINT32_MAX
 enum { ROWS_A_PARTITION = 16384, MOST_PARTITIONS = 1024, LEAST_BLOCK = 4096, FIRST_SLOTS = 64 };
+enum { SPARE_KEYS = 1024 };
 
 typedef struct {
-    uint64_t hash;
-    uint32_t check;
-    uint32_t bytes; /* of a child, or PARENT */
-} Record;
+    uint64_t children : 63;
+    uint64_t has_parent : 1;
+} Count;
+
+struct TvTally {
+    TvContext *context;
+    TvSpill *spill;
+    TvLinkMeasure *results; /* for each worker */
+    GMutex lock;            /* guards the arrays */
+    size_t small_keys;
+    Count *counts;
+    uint64_t *bytes; /* NULL unless they were asked for */
+};
 
 typedef struct {
-    uint64_t hash;
-    uint32_t check;
-    bool is_used;
-    bool has_parent;
-    uint64_t children;
+    TvCode code; /* its `value` tells whether the slot is used */
+    Count count;
     uint64_t bytes;
 } Group;
 
@@ -27,42 +34,75 @@ typedef struct {
     size_t used;
 } Groups;
 
-typedef struct {
-    const TvSpill *tally;
-    TvContext *context;
-    TvLinkMeasure *results; /* for each worker */
-} Counting;
-
-TvSpill *tv_tally_new(TvContext *context, uint64_t rows)
+TvTally *tv_tally_new(TvContext *context, uint64_t parents, uint64_t children, bool with_bytes)
 {
-    size_t memory = context->memory / 2;
+    size_t memory = context->memory / 4;
     size_t most = CLAMP(memory / context->threads / LEAST_BLOCK, 16, MOST_PARTITIONS);
-    return tv_spill_new(context, CLAMP(rows / ROWS_A_PARTITION, 16, most), memory);
+    size_t partitions = CLAMP((parents + children) / ROWS_A_PARTITION, 16, most);
+    size_t keys = MIN(2 * parents + SPARE_KEYS, memory / (sizeof(Count) + sizeof(uint64_t)));
+    TvTally *tally = g_new(TvTally, 1);
+    *tally = (TvTally){context,
+                       tv_spill_new(context, partitions, memory),
+                       g_new0(TvLinkMeasure, context->threads),
+                       .small_keys = keys,
+                       .counts = tv_pages_new(keys * sizeof(Count)),
+                       .bytes = with_bytes ? tv_pages_new(keys * sizeof(uint64_t)) : NULL};
+    return tally;
 }
 
-static void add(TvSpill *tally, unsigned worker, const TvBuffer *key, uint32_t bytes)
+void tv_tally_free(TvTally *tally)
 {
-    TvHash128 hash = tv_hash_bytes_128(key->data, key->length, 0);
-    Record record = {hash.low, (uint32_t)hash.high, bytes};
-    size_t partition = tv_hash_partition(hash.high, tally->partitions);
-    tv_buffer_append(tv_spill_buffer(tally, worker, partition), &record, sizeof record);
+    tv_pages_free(tally->counts, tally->small_keys * sizeof(Count));
+    if (tally->bytes != NULL)
+        tv_pages_free(tally->bytes, tally->small_keys * sizeof(uint64_t));
+    tv_spill_free(tally->spill);
+    g_free(tally->results);
+    g_free(tally);
 }
 
-void tv_tally_add_parent(TvSpill *tally, unsigned worker, const TvBuffer *key)
+/* `bytes` may be NULL. */
+static inline void count_row(Count *count, uint64_t *bytes, TvCode row, TvLinkMeasure *result)
 {
-    add(tally, worker, key, PARENT);
+    if (row.value == TV_TALLY_PARENT) {
+        result->repeated_parents += count->has_parent;
+        count->has_parent = true;
+        return;
+    }
+    count->children++;
+    if (bytes != NULL)
+        *bytes += row.value;
 }
 
-void tv_tally_add_child(TvSpill *tally, unsigned worker, const TvBuffer *key, uint64_t bytes)
+static inline bool is_small(const TvTally *tally, TvCode code)
 {
-    add(tally, worker, key, (uint32_t)MIN(bytes, PARENT - 1));
+    return code.high == 0 && code.low < tally->small_keys;
 }
 
-static Group *find(const Groups *groups, uint64_t hash, uint32_t check)
+bool tv_tally_add(TvTally *tally, unsigned worker, const TvCode *rows, size_t count, GError **error)
 {
-    for (size_t at = hash;; at++) {
+    TvSpill *spill = tally->spill;
+    for (const TvCode *row = rows; row < rows + count; row++) {
+        if (is_small(tally, *row)) {
+            __builtin_prefetch(&tally->counts[row->low], 1);
+            continue;
+        }
+        size_t partition = tv_hash_partition(tv_code_hash(*row), spill->partitions);
+        tv_buffer_append(tv_spill_buffer(spill, worker, partition), row, sizeof *row);
+    }
+    g_mutex_lock(&tally->lock);
+    for (const TvCode *row = rows; row < rows + count; row++)
+        if (is_small(tally, *row))
+            count_row(&tally->counts[row->low], tally->bytes ? &tally->bytes[row->low] : NULL, *row,
+                      tally->results);
+    g_mutex_unlock(&tally->lock);
+    return tv_spill_check(spill, error);
+}
+
+static Group *find(const Groups *groups, TvCode code)
+{
+    for (size_t at = tv_code_hash(code);; at++) {
         Group *group = &groups->slots[at & (groups->size - 1)];
-        if (!group->is_used || (group->hash == hash && group->check == check))
+        if (!group->code.value || (group->code.low == code.low && group->code.high == code.high))
             return group;
     }
 }
@@ -71,34 +111,26 @@ static void grow(Groups *groups)
 {
     Groups larger = {g_new0(Group, 4 * groups->size), 4 * groups->size, groups->used};
     for (const Group *group = groups->slots; group < groups->slots + groups->size; group++)
-        if (group->is_used)
-            *find(&larger, group->hash, group->check) = *group;
+        if (group->code.value)
+            *find(&larger, group->code) = *group;
     g_free(groups->slots);
     *groups = larger;
 }
 
 static void count_block(Groups *groups, const TvBuffer *block, TvLinkMeasure *result)
 {
-    const Record *records = (const Record *)block->data;
-    for (size_t i = 0; i < block->length / sizeof(Record); i++) {
+    const TvCode *rows = (const TvCode *)block->data;
+    for (size_t i = 0; i < block->length / sizeof(TvCode); i++) {
         if (4 * groups->used >= 3 * groups->size)
             grow(groups);
-        Group *group = find(groups, records[i].hash, records[i].check);
-        if (!group->is_used) {
-            *group = (Group){records[i].hash, records[i].check, true};
-            groups->used++;
-        }
-        if (records[i].bytes == PARENT) {
-            result->repeated_parents += group->has_parent;
-            group->has_parent = true;
-        } else {
-            group->children++;
-            group->bytes += records[i].bytes;
-        }
+        Group *group = find(groups, rows[i]);
+        groups->used += !group->code.value;
+        group->code = (TvCode){rows[i].low, rows[i].high, true};
+        count_row(&group->count, &group->bytes, rows[i], result);
     }
 }
 
-static void add_result(TvLinkMeasure *sum, const TvLinkMeasure *part)
+static inline void add_result(TvLinkMeasure *sum, const TvLinkMeasure *part)
 {
     sum->orphans += part->orphans;
     sum->used_parents += part->used_parents;
@@ -107,40 +139,55 @@ static void add_result(TvLinkMeasure *sum, const TvLinkMeasure *part)
     sum->most_bytes = MAX(sum->most_bytes, part->most_bytes);
 }
 
+static inline void add_key(TvLinkMeasure *sum, Count count, uint64_t bytes)
+{
+    if (count.has_parent)
+        add_result(sum, &(TvLinkMeasure){.used_parents = count.children > 0,
+                                         .most_rows = count.children,
+                                         .most_bytes = bytes});
+    else
+        sum->orphans += count.children;
+}
+
 static bool count_partition(void *data, size_t partition, unsigned worker, GError **error)
 {
-    const Counting *counting = data;
+    const TvTally *tally = data;
     TvLinkMeasure result = {0};
     Groups groups = {g_new0(Group, FIRST_SLOTS), FIRST_SLOTS};
     g_auto(TvBuffer) block = {0};
-    bool ok = tv_context_check(counting->context, error);
-    for (size_t i = 0; ok && i < tv_spill_blocks(counting->tally, partition); i++) {
+    bool ok = tv_context_check(tally->context, error);
+    for (size_t i = 0; ok && i < tv_spill_blocks(tally->spill, partition); i++) {
         block.length = 0;
-        ok = tv_spill_read_block(counting->tally, partition, i, &block, error);
+        ok = tv_spill_read_block(tally->spill, partition, i, &block, error);
         if (ok)
             count_block(&groups, &block, &result);
     }
-    for (const Group *group = groups.slots; group < groups.slots + groups.size; group++) {
-        if (group->has_parent)
-            add_result(&result, &(TvLinkMeasure){.used_parents = group->children > 0,
-                                                 .most_rows = group->children,
-                                                 .most_bytes = group->bytes});
-        else
-            result.orphans += group->children;
-    }
+    for (const Group *group = groups.slots; group < groups.slots + groups.size; group++)
+        add_key(&result, group->count, group->bytes);
     g_free(groups.slots);
-    add_result(&counting->results[worker], &result);
+    add_result(&tally->results[worker], &result);
     return ok;
 }
 
-bool tv_tally_finish(TvSpill *tally, TvContext *context, TvLinkMeasure *measure, GError **error)
+static bool has_records(const TvSpill *spill)
 {
-    g_autofree TvLinkMeasure *results = g_new0(TvLinkMeasure, context->threads);
-    Counting counting = {tally, context, results};
-    if (!tv_spill_finish(tally, error) ||
-        !tv_workers_run(context, tally->partitions, count_partition, &counting, error))
+    for (size_t i = 0; i < spill->partitions; i++)
+        if (tv_spill_blocks(spill, i) > 0)
+            return true;
+    return false;
+}
+
+bool tv_tally_finish(TvTally *tally, TvLinkMeasure *measure, GError **error)
+{
+    if (!tv_spill_finish(tally->spill, error) ||
+        (has_records(tally->spill) &&
+         !tv_workers_run(tally->context, tally->spill->partitions, count_partition, tally, error)))
         return false;
-    for (unsigned i = 0; i < context->threads; i++)
-        add_result(measure, &results[i]);
+    TvLinkMeasure sum = *measure;
+    for (size_t key = 0; key < tally->small_keys; key++)
+        add_key(&sum, tally->counts[key], tally->bytes != NULL ? tally->bytes[key] : 0);
+    for (unsigned i = 0; i < tally->context->threads; i++)
+        add_result(&sum, &tally->results[i]);
+    *measure = sum;
     return true;
 }

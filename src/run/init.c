@@ -272,8 +272,7 @@ static TvReport *report_draft(const Draft *draft, const TvCall *call)
 
 static TvReport *init(const TvCall *call, GError **error)
 {
-    const char *path = tv_call_option(call, "project");
-    g_auto(Draft) draft = {.path = path != NULL ? path : TV_PROJECT_FILE};
+    g_auto(Draft) draft = {.path = tv_call_project_path(call)};
     if (g_file_test(draft.path, G_FILE_TEST_EXISTS)) {
         fail_exists(draft.path, error);
         return NULL;

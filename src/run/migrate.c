@@ -19,6 +19,7 @@ typedef struct {
     TvPlace *place; /* NULL only in a dry run */
     TvLayoutOptions options;
     GPtrArray *skip;
+    TvSchema *schema;
     TvLayout *layout;
     TvTarget *target;
     TvReport *report;
@@ -29,6 +30,7 @@ static void migration_clear(Migration *migration)
 {
     g_clear_pointer(&migration->target, tv_target_free);
     g_clear_pointer(&migration->layout, tv_layout_free);
+    g_clear_pointer(&migration->schema, tv_schema_free);
     g_clear_pointer(&migration->place, tv_place_free);
     g_clear_pointer(&migration->skip, g_ptr_array_unref);
     g_clear_pointer(&migration->report, tv_report_free);
@@ -108,15 +110,17 @@ static bool check_apart(const TvPlace *target, bool is_csv, const TvProject *pro
     return true;
 }
 
-static TvLayout *lay_out(const Migration *migration, TvSession *session, GError **error)
+/* A design holds whatever guess proves wrong later, so a restart does not repeat it. */
+static bool choose_schema(TvSession *session, void *data, GError **error)
 {
+    Migration *migration = data;
     bool is_asked = tv_call_option(migration->call, "schema") != NULL ||
                     session->project->migrate.schema.text != NULL ||
                     session->project->schemas->len > 0;
-    g_autoptr(TvSchema) schema = migration->options.format == TV_FORMAT_CSV && !is_asked
-                                     ? tv_schema_new("flat")
-                                     : tv_chosen_schema(session, migration->options.skip, error);
-    return schema ? tv_layout_new(schema, session->catalog, &migration->options, error) : NULL;
+    migration->schema = migration->options.format == TV_FORMAT_CSV && !is_asked
+                            ? tv_schema_new("flat")
+                            : tv_chosen_schema(session, migration->options.skip, error);
+    return migration->schema != NULL;
 }
 
 static bool open_target(Migration *migration, const TvSession *session, GError **error)
@@ -221,7 +225,8 @@ static bool attempt(TvSession *session, void *data, GError **error)
 {
     Migration *migration = data;
     g_clear_pointer(&migration->layout, tv_layout_free);
-    const TvLayout *layout = migration->layout = lay_out(migration, session, error);
+    const TvLayout *layout = migration->layout =
+        tv_layout_new(migration->schema, session->catalog, &migration->options, error);
     if (layout == NULL)
         return false;
     for (unsigned i = 0; i < layout->notes->len; i++)
@@ -258,6 +263,7 @@ static TvReport *migrate_on(const TvCall *call, TvRanks *ranks, GError **error)
         !choose_place(&migration, session, error) || !choose_format(&migration, project, error) ||
         !check_apart(migration.place, migration.options.format == TV_FORMAT_CSV, project, error) ||
         !open_sources(&migration, session, error) ||
+        !tv_session_run(session, choose_schema, &migration, error) ||
         !tv_session_run(session, attempt, &migration, error))
         return NULL;
     return g_steal_pointer(&migration.report);

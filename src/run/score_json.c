@@ -1,3 +1,4 @@
+#include "design/prices.h"
 #include "design/reasons.h"
 #include "format/schema_text.h"
 #include "profile/infer.h"
@@ -47,7 +48,7 @@ static void add_pipeline(json_t *json, const TvQueryScore *score)
     json_object_set_new(json, "collections", collections);
     json_object_set_new(json, "filters", filters);
     json_object_set_new(json, "cost",
-                        json_pack("{sf so so si si sf}", "seconds", cost->time / G_USEC_PER_SEC,
+                        json_pack("{sf so so si si sf}", "units", cost->time / TV_COST_UNIT,
                                   "documents", rounded(cost->documents), "bytes",
                                   rounded(cost->bytes), "stages", (int)cost->stages, "lookups",
                                   (int)cost->lookups, "copies_written", cost->copies));
@@ -152,7 +153,7 @@ json_t *tv_candidate_json(const TvCandidate *candidate)
         tv_schema_to_json(candidate->schema), "queries", queries_json(card, false), "writes",
         queries_json(card, true), "score", "paths", card->paths, "dir_edge", card->dir_edge,
         "all_edge", card->all_edge, "req_colls", card->req_colls, "estimated_bytes",
-        rounded(candidate->sketch->bytes), "cost", card->time / G_USEC_PER_SEC, "collections",
+        rounded(candidate->sketch->bytes), "cost", card->time / TV_COST_UNIT, "collections",
         collections_json(card), "structure", structure_json(candidate), "column_families",
         "families", card->families, "by_row_key", card->by_row_key);
     if (candidate->rule != NULL)

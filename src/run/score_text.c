@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "design/prices.h"
 #include "design/reasons.h"
 #include "run/score_report.h"
 
@@ -7,12 +8,13 @@ static char *size_text(double bytes)
     return tv_text_size((uint64_t)MIN(bytes, 9e18));
 }
 
-static void add_time(TvGrid *grid, double micros)
+static void add_cost(TvGrid *grid, double time)
 {
-    if (micros >= G_USEC_PER_SEC)
-        tv_grid_add(grid, "%.1f s", micros / G_USEC_PER_SEC);
+    double units = time / TV_COST_UNIT;
+    if (units < 100)
+        tv_grid_add(grid, "%.1f", units);
     else
-        tv_grid_add(grid, micros >= 10000 ? "%.0f ms" : "%.1f ms", micros / 1000);
+        tv_grid_add_count(grid, (uint64_t)MIN(units, 9e18));
 }
 
 /* "lines[] (orderlines)" */
@@ -141,7 +143,7 @@ static void add_query_row(TvGrid *grid, const TvSketch *sketch, const TvQuerySco
         tv_grid_add(grid, "unanswerable");
         return;
     }
-    add_time(grid, score->cost.time);
+    add_cost(grid, score->cost.time);
     g_autofree char *places = filter_places(score);
     if (writes)
         tv_grid_add(grid, "writes %.0f cop%s", score->cost.copies,
@@ -170,7 +172,7 @@ void tv_report_schema_row(TvGrid *grid, const TvCandidate *candidate, const char
     const TvScorecard *card = candidate->card;
     g_autofree char *size = size_text(candidate->sketch->bytes);
     tv_grid_add(grid, "%s", candidate->schema->name);
-    add_time(grid, card->time);
+    add_cost(grid, card->time);
     tv_grid_add(grid, "%s", size);
     tv_grid_add(grid, "%.1fx", candidate->growth);
     double scores[] = {card->paths, card->dir_edge, card->all_edge, card->req_colls};

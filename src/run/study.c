@@ -2,6 +2,7 @@
 
 #include "project/workload_spec.h"
 #include "sql/derive.h"
+#include "sql/view.h"
 
 static bool read_goal(const TvSession *session, TvGoal *goal, GError **error)
 {
@@ -76,6 +77,12 @@ static bool fail_unusable(const TvWorkload *workload, GError **error)
     return tv_fail(error, TV_ERROR_INPUT, "no statement of the workload names a table");
 }
 
+/* So far, only the project's own schemas have asked for a view. */
+static bool is_stored(const TvTable *view, const void *facts)
+{
+    return tv_facts_table(facts, view)->is_wanted;
+}
+
 static bool read_demand(TvStudy *study, const TvSession *session, bool needed, GError **error)
 {
     const char *const *files = tv_call_values(session->call, "workload");
@@ -84,6 +91,10 @@ static bool read_demand(TvStudy *study, const TvSession *session, bool needed, G
                              : tv_workload_new();
     if (study->workload == NULL)
         return false;
+    for (unsigned i = 0; i < study->workload->queries->len; i++)
+        if (!tv_query_expand_views(study->workload->queries->pdata[i], session->catalog, is_stored,
+                                   study->facts, error))
+            return false;
     study->demand = tv_demand_new(study->workload, study->facts, session->context);
     study->input = (TvRuleInput){study->facts, study->demand, study->focus, study->frequent_joins};
     return !needed || study->demand->len > 0 || fail_unusable(study->workload, error);
@@ -119,7 +130,7 @@ static bool choose_own(const TvSession *session, GPtrArray *schemas, GError **er
     return schemas->pdata[0] != NULL;
 }
 
-static bool gather(TvStudy *study, const TvSession *session, const GPtrArray *own, GError **error)
+static bool want_own(TvStudy *study, const TvSession *session, const GPtrArray *own, GError **error)
 {
     for (unsigned i = 0; i < own->len; i++) {
         g_autoptr(TvLayout) layout = lay_out(session, own->pdata[i], error);
@@ -127,6 +138,11 @@ static bool gather(TvStudy *study, const TvSession *session, const GPtrArray *ow
             return false;
         tv_facts_want_layout(study->facts, layout);
     }
+    return true;
+}
+
+static bool gather(TvStudy *study, const TvSession *session, const GPtrArray *own, GError **error)
+{
     if (!tv_facts_gather(study->facts, session->context, error))
         return false;
     if (study->facts->is_assumed)
@@ -153,8 +169,9 @@ TvStudy *tv_study_new(TvSession *session, TvStudySpec spec, GError **error)
     if (!read_goal(session, &study->goal, error) ||
         !read_each(study, session->call, "focus", add_focus, error) ||
         !read_each(study, session->call, "frequent-join", add_frequent_join, error) ||
-        !read_demand(study, session, spec.needs_workload, error) ||
         (spec.with_own_schemas && !choose_own(session, own, error)) ||
+        !want_own(study, session, own, error) ||
+        !read_demand(study, session, spec.needs_workload, error) ||
         !gather(study, session, own, error))
         return NULL;
     return g_steal_pointer(&study);

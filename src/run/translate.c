@@ -7,9 +7,9 @@
 #include "run/chosen_schema.h"
 #include "run/manifest.h"
 #include "sql/derive.h"
+#include "sql/view.h"
 #include "transform/embedded.h"
 #include "translate/prove.h"
-#include "translate/views.h"
 
 typedef struct {
     TvSession *session;
@@ -56,11 +56,16 @@ static TvLayout *lay_out(const Job *job, GError **error)
     return schema ? tv_layout_new(schema, session->catalog, &options, error) : NULL;
 }
 
+static bool is_stored(const TvTable *view, const void *layout)
+{
+    return tv_layout_home(layout, view) != NULL;
+}
+
 static TvTranslation *translate_query(const Job *job, TvQuery *query, GError **refusal,
                                       GError **error)
 {
     const GArray *values = query->parameters;
-    if (!tv_expand_views(query, job->layout, job->survey, error))
+    if (!tv_query_expand_views(query, job->layout->catalog, is_stored, job->layout, error))
         return NULL;
     if (query->plan == NULL) {
         *refusal = g_error_copy(query->problem);
@@ -158,6 +163,24 @@ static bool add_query(Job *job, TvQuery *query, GError **error)
     return true;
 }
 
+/* Leaves only the one that --query names, if it is given. */
+static bool choose_query(GPtrArray *queries, const char *name, GError **error)
+{
+    if (name == NULL)
+        return true;
+    g_autofree const char **names = g_new(const char *, queries->len);
+    for (unsigned i = 0; i < queries->len; i++) {
+        names[i] = ((const TvQuery *)queries->pdata[i])->name;
+        if (!g_str_equal(names[i], name))
+            continue;
+        g_ptr_array_set_size(queries, (int)i + 1);
+        g_ptr_array_remove_range(queries, 0, i);
+        return true;
+    }
+    tv_fail(error, TV_ERROR_INPUT, "the workload has no query \"%s\"", name);
+    return tv_error_suggest(error, name, names, queries->len);
+}
+
 static bool attempt(TvSession *session, void *data, GError **error)
 {
     Job *job = data;
@@ -166,7 +189,8 @@ static bool attempt(TvSession *session, void *data, GError **error)
         layout ? tv_project_workload(session->project, tv_call_values(session->call, "workload"),
                                      session->catalog, error)
                : NULL;
-    if (workload == NULL)
+    if (workload == NULL ||
+        !choose_query(workload->queries, tv_call_option(session->call, "query"), error))
         return false;
     g_autoptr(TvSurvey) survey = tv_survey_new();
     g_autoptr(GString) script = g_string_new(NULL);
@@ -244,6 +268,7 @@ static TvReport *translate(const TvCall *call, GError **error)
 static const TvOption options[] = {
     {"schema", "NAME", "one of the project's schemas, or a generator of design"},
     {"workload", "FILE", "the SQL, in place of the project's", .repeats = true},
+    {"query", "NAME", "only this one of the workload"},
     {"to", "TARGET", "follow the layout that this migrated target records"},
     {"prove", NULL, "run both sides, and compare their rows"},
     {0},

@@ -15,6 +15,7 @@ sources += files(
   'function.c',
   'interval.c',
   'join_tree.c',
+  'key_query.c',
   'lexer.c',
   'logic.c',
   'moment_text.c',

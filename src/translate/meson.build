@@ -31,7 +31,6 @@ sources += files(
   'translate.c',
   'tree.c',
   'tree_nest.c',
-  'views.c',
   'window.c',
 )
 if with['mongodb']

@@ -52,3 +52,14 @@ def test_a_popular_parent_stays_within_the_limit(transvase, tmp_path, tables, ro
     assert report["collections"]["p"]["bytes"] < 16 << 20
     assert sum(count["read"] for count in report["tables"].values()) == tables * rows + 2
     assert any("is not embedded" in note for note in report["notes"])
+
+
+def test_a_wrong_guess_keeps_the_design_and_its_notes(transvase):
+    rows = 30000
+    transvase.write("in/p.csv", "id,n\n" + "".join(f"{i},{i}\n" for i in range(rows)) + "0,x\n")
+    transvase.write("in/q.csv", "id\n1\n")
+    transvase.write("in/c.csv", "q,n\n" + "1,1\n" * rows + "1,x\n")
+    report = transvase.json("migrate", "in", "out", "--verify", "--key", "p(id)", "--key", "q(id)",
+                            "--key", "c(q, n)", "--link", "c(q) -> q(id)")
+    assert report["equal"] and set(report["collections"]) == {"p", "q", "c"}
+    assert sum('"c" is not embedded' in note for note in report["notes"]) == 1

@@ -116,9 +116,37 @@ def test_a_table_that_is_left_out_makes_a_query_unanswerable(transvase):
     result = score(transvase, "SELECT * FROM orders; SELECT * FROM lines; SELECT * FROM big",
                    [{"table": "orders"}], migrate={"rest": "drop"})
     assert [query.get("unanswerable") for query in result["queries"].values()] == [
-        None, '"lines" is left out', '"big" is left out']
-    assert result["score"]["req_colls"] == pytest.approx(1 / 3)
+        None, '"lines" is left out', None]
+    assert result["score"]["req_colls"] == pytest.approx(2 / 3)
     assert "unanswerable" in transvase("score").stdout
+
+
+def test_a_view_is_scored_as_its_select_unless_a_tree_stores_it(transvase):
+    transvase.sqlite("""CREATE VIEW pairs AS SELECT o.id, item FROM orders o JOIN lines ON ord = o.id;
+                        CREATE VIEW few AS SELECT * FROM pairs WHERE id < 11;""")
+    direct = "SELECT item FROM orders o JOIN lines ON ord = o.id WHERE o.id < 11"
+    on_view, on_tables = score(transvase, f"SELECT item FROM few; {direct}")["queries"].values()
+    assert on_view["sub_path"] == on_tables["sub_path"] == 1
+    assert on_view["cost"] == on_tables["cost"]
+    transvase.project(sources={"shop": "shop.db"}, workload="queries.sql", schemas={"s": ["few"]})
+    assert transvase.json("score")["schemas"]["s"]["queries"]["q1"]["collections"] == ["few"]
+
+
+def test_a_cost_is_counted_in_look_ups_by_id(transvase):
+    result = score(transvase, "SELECT * FROM customers WHERE id = 1", ["customers"])
+    assert result["cost"] == result["queries"]["q1"]["cost"]["units"] == pytest.approx(1, abs=0.01)
+    assert " ms" not in transvase("score").stdout
+
+
+def test_estimates_do_not_depend_on_the_threads(transvase):
+    transvase.sqlite("""CREATE TABLE many (id INTEGER PRIMARY KEY, ord INT REFERENCES orders, n);
+        WITH RECURSIVE g (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM g WHERE i < 90000)
+        INSERT INTO many SELECT i, i % 97, i * i % 1009 FROM g;""")
+    result = score(transvase, "SELECT * FROM many WHERE id > 60000",
+                   [{"table": "orders", "embed": ["many"]}])
+    assert result["queries"]["q1"]["filters"][0]["selectivity"] == pytest.approx(1 / 3, rel=0.05)
+    for threads in 1, 5:
+        assert transvase.json("score", "--threads", threads)["schemas"] == result["schemas"]
 
 
 def test_sizes_follow_the_trees_options(transvase):

@@ -135,6 +135,62 @@ def test_a_sample_is_what_a_migration_writes(transvase, workbench):
     assert sample["documents"] == transvase.documents("out/orders.jsonl")
 
 
+FAMILIES = """CREATE TABLE p (id {key} PRIMARY KEY, up {key} REFERENCES p (id));
+    CREATE TABLE t (id {key} PRIMARY KEY, word TEXT);
+    CREATE TABLE c (id INTEGER PRIMARY KEY, p {key} REFERENCES p (id), t {key} REFERENCES t (id),
+                    price NUMERIC(8, 2), day DATE);"""
+
+
+@pytest.mark.parametrize("key", ["INTEGER", "TEXT"])
+@pytest.mark.parametrize("place", ["sqlite", "postgres"])
+def test_a_sample_of_a_larger_source_is_its_first_documents(transvase, request, place, key):
+    rows = [("p", [f"{i}, {i // 2 or 'NULL'}" for i in range(1, 900)]),
+            ("t", [f"{i}, 'word {i}'" for i in range(700)]),
+            ("c", [f"{i}, {i % 899 + 1}, {i * i % 700 or 'NULL'}, {i}.5, '2024-01-31'"
+                   for i in range(4000)])]
+    script = FAMILIES.format(key=key) + "".join(
+        f"INSERT INTO {table} VALUES ({'), ('.join(values)});" for table, values in rows)
+    server = request.getfixturevalue(place) if place == "postgres" else None
+    (server.execute if server else transvase.sqlite)(script)
+    tree = {"table": "p", "where": "up is not null", "embed": [
+        {"table": "c", "embed": ["t"]}, {"table": "t", "through": "c", "as": "words"},
+        {"table": "c", "as": "dear", "where": "price > 2000", "fields": {"twice": "2 * price"}},
+        {"table": "p", "as": "above", "via": ["parent.up"]}]}
+    transvase.project(sources={"shop": server.url if server else "shop.db"}, schemas={"s": [tree]})
+    transvase("migrate", "--to", "out")
+    with serve(transvase) as workbench:
+        sample = workbench.ask("sample", tree=tree)
+    assert sample["documents"] == transvase.documents("out/p.jsonl")[:10] and "cut" not in sample
+
+
+@pytest.mark.parametrize("rows, is_cut", [(1000, False), (9000, True)])
+def test_a_large_document_is_shown_alone_or_in_part(transvase, rows, is_cut):
+    transvase.sqlite(f"""CREATE TABLE p (id INTEGER PRIMARY KEY); INSERT INTO p VALUES (0), (1);
+        CREATE TABLE c (p INT REFERENCES p, body TEXT);
+        WITH RECURSIVE g (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM g WHERE i < {2 * rows})
+        INSERT INTO c SELECT i % 2, hex(zeroblob(100)) FROM g;""")
+    transvase.project(sources={"shop": "shop.db"})
+    with serve(transvase) as workbench:
+        sample = workbench.ask("sample", tree={"table": "p", "embed": ["c"]})
+    [document] = sample["documents"]
+    assert (len(document["c"]) < rows, sample.get("cut") == "c") == (is_cut, is_cut)
+
+
+def test_the_study_describes_the_source_as_inspect_does(transvase, workbench):
+    study, found = workbench.ask("study"), transvase.json("inspect")
+    assert [(name, table["rows"], table["key"]) for name, table in study["tables"].items()] == [
+        (name, table["rows"], table["key"]) for name, table in found["tables"].items()]
+    assert study["links"] == [{name: link[name] for name in ("link", "table", "target", "fan_out")}
+                              for link in found["links"]]
+
+
+def test_one_query_is_translated_alone(transvase, workbench):
+    whole = workbench.ask("translate")["queries"]
+    assert workbench.ask("translate", options={"query": "history"})["queries"] == {
+        "history": whole["history"]}
+    assert 'did you mean "history"' in transvase.error("translate", "--query", "histry")
+
+
 def test_a_comment_on_a_removed_node_is_kept(transvase, workbench):
     workbench.ask("save", draft=schema({"table": "products"}))
     text = (transvase.folder / "transvase.yaml").read_text()
@@ -162,6 +218,20 @@ def test_a_place_put_for_a_table_shows_no_password(transvase):
     shop(transvase, "transforms:\n  t: {from: 'postgresql://ana:hunter2@db/shop', steps: []}\n")
     with serve(transvase) as workbench:
         assert workbench.ask("project")["transforms"]["t"]["from"] == "postgresql://ana:***@db/shop"
+
+
+@pytest.mark.parametrize("step", [
+    {"to": "postgresql://ana:hunter2@db/shop"},
+    {"filter": "city <> 'mysql://ana:hunter2@db/shop' and id > 0"},
+    {"map": [{"to": "x", "js": "// odbc:DSN=erp;PWD=hunter2\nreturn 1;"}]}])
+def test_a_password_in_a_step_is_neither_shown_nor_lost(transvase, step):
+    project = shop(transvase, f"transforms:\n  t: {{from: customers, steps: {json.dumps([step])}}}")
+    before = project.read_text()
+    with serve(transvase) as workbench:
+        shown = workbench.ask("project")["transforms"]["t"]
+        saved = workbench.ask("save", draft={"transform": shown | {"name": "t"}})
+    assert json.dumps(shown["steps"]) == json.dumps([step]).replace("hunter2", "***")
+    assert "password" in saved["error"] and project.read_text() == before
 
 
 CODE = """transforms:

@@ -54,10 +54,10 @@ class Designer {
   #outcome;
 
   /**
-   * @param {import("../app.js").App} app @param {Draft} draft @param {Results["inspect"]} source
+   * @param {import("../app.js").App} app @param {Draft} draft
    * @param {Results["study"]} study @param {() => unknown} reload
    */
-  constructor(app, draft, source, study, reload) {
+  constructor(app, draft, study, reload) {
     this.#app = app;
     this.#draft = draft;
     this.#study = study;
@@ -75,21 +75,23 @@ class Designer {
         this.#showState();
       },
     });
-    this.#editor = new TreeEditor(source.tables, {
+    this.#editor = new TreeEditor(study.tables, {
       change: () => this.#edited(),
       move: () => this.#showTree(),
     });
-    this.#source = sourcePanel(source, (table) => this.#chooseTable(table), [
+    this.#source = sourcePanel(study, (table) => this.#chooseTable(table), [
       button("Add a source", () => addSource(reload)),
       button("↻", reload, {
         "aria-label": "Read the source again",
         title: "Read the source again",
       }),
     ]);
-    this.#outcome = outcomePanel(
-      () => ({ draft, tree: this.#editor.root, query: this.#query, candidate: this.#candidate }),
-      source.anomalies.map((anomaly) => anomaly.text),
-    );
+    this.#outcome = outcomePanel(() => ({
+      draft,
+      tree: this.#editor.root,
+      query: this.#query,
+      candidate: this.#candidate,
+    }));
     this.element = h(
       "div",
       { class: "design" },
@@ -386,8 +388,6 @@ export function designView(app) {
     const place = h("div");
     const retry = button("Try again", read, { hidden: true });
     fill(view, h("div", { class: "page narrow" }, place, h("div", {}, retry)));
-    /** @type {{source?: Results["inspect"], study?: Results["study"]}} */
-    const found = {};
     await work(
       place,
       "Reading the project",
@@ -395,17 +395,9 @@ export function designView(app) {
       {},
       (project) => void (app.project = project),
     );
-    await work(
-      place,
-      "Reading the source",
-      "inspect",
-      {},
-      (source) => void (found.source = source),
+    await work(place, "Measuring the data", "study", {}, (study) =>
+      fill(view, new Designer(app, draft, study, read).element),
     );
-    if (found.source)
-      await work(place, "Measuring the data", "study", {}, (study) => void (found.study = study));
-    if (found.source && found.study)
-      fill(view, new Designer(app, draft, found.source, found.study, read).element);
     retry.hidden = false;
   };
   addEventListener(

@@ -3,7 +3,7 @@ import { newestOnly } from "../api.js";
 import { Diagram } from "../diagram.js";
 import { fill, h } from "../dom.js";
 import { brief, count, counted, printed, rounded, size } from "../format.js";
-import { button, card, empty, notes, problem, select, table, tabs } from "../widgets.js";
+import { button, card, empty, notes, problem, select, table, tabs, work } from "../widgets.js";
 
 /** More tables than this are at first shown only around the open tree. */
 const MOST_TABLES_AT_ONCE = 30;
@@ -21,14 +21,16 @@ const joins = (shape) =>
     ...joins(child),
   ]);
 
-/** @param {Results["inspect"]} source @param {(table: string) => unknown} choose @param {Child} tools */
+/** @param {Results["study"]} source @param {(table: string) => unknown} choose @param {Child} tools */
 export function sourcePanel({ tables, links }, choose, tools) {
   const diagram = new Diagram("Tables and links", false, choose);
   const names = Object.keys(tables).filter((name) => tables[name].rows !== null);
   const lines = links.map((link) => ({
     from: link.target,
     to: link.table,
-    tip: `${link.link}\n${rounded(link.fan_out.mean, 2)} rows for each parent, and at most ${count(link.fan_out.max)}`,
+    tip: link.fan_out
+      ? `${link.link}\n${rounded(link.fan_out.mean, 2)} rows for each parent, and at most ${count(link.fan_out.max)}`
+      : link.link,
   }));
   /** @type {Shape | undefined} */
   let open;
@@ -107,8 +109,8 @@ export function sourcePanel({ tables, links }, choose, tools) {
   };
 }
 
-/** @param {unknown[]} documents */
-function documentPager(documents) {
+/** @param {Results["sample"]} sample */
+function documentPager({ documents, cut }) {
   if (documents.length === 0)
     return empty("No documents", h("p", {}, "The table has no rows, or its condition keeps none."));
   const place = h("div", { class: "pane" });
@@ -119,7 +121,13 @@ function documentPager(documents) {
       h(
         "div",
         { class: "tools pad-x" },
-        h("span", { class: "quiet grow" }, `Document ${at + 1}, from real rows`),
+        h(
+          "span",
+          { class: "quiet grow" },
+          cut
+            ? `A large document, with only some of its ${cut}`
+            : `Document ${at + 1}, from real rows`,
+        ),
         button("‹", () => turn((at + documents.length - 1) % documents.length), {
           "aria-label": "Previous document",
           "data-focus": "previous",
@@ -174,41 +182,53 @@ const sizes = (candidate) =>
       ]),
   );
 
+function anomaliesPane() {
+  const place = h("div", { class: "scroll", tabindex: 0, "aria-label": "Anomalies" });
+  work(
+    place,
+    "Reading the source",
+    "inspect",
+    {},
+    ({ anomalies }) =>
+      notes(anomalies.map((anomaly) => anomaly.text)) ||
+      empty(
+        "None found",
+        h("p", {}, "Every row has its parent, its key and values of the right type."),
+      ),
+  );
+  return place;
+}
+
 /**
  * @param {() => {draft: {schema: {name: string}}, tree?: Tree, query?: Query, candidate?: Candidate}} state
- * @param {string[]} anomalies
  */
-export function outcomePanel(state, anomalies) {
+export function outcomePanel(state) {
   const place = h("div", { class: "pane", role: "tabpanel" });
   const askNewest = newestOnly();
   let timer = 0;
   let turn = 0;
+  /** @type {HTMLElement | undefined} */
+  let anomalies;
   /** @type {Dict<() => Promise<Child> | Child>} */
   const panes = {
     Document: () =>
       state().tree
-        ? askNewest("sample", { tree: state().tree }).then((result) =>
-            documentPager(result.documents),
-          )
+        ? askNewest("sample", { tree: state().tree }).then(documentPager)
         : empty("No tree yet", h("p", {}, "Choose a table in the diagram to start one.")),
     Pipeline() {
       const { draft, query } = state();
       if (!query)
         return empty("No query yet", h("p", {}, "Add one, and its MongoDB pipeline shows here."));
-      return askNewest("translate", { draft, options: { schema: draft.schema.name } }).then(
-        (result) => pipeline(query, result.queries[query.name]),
-      );
+      return askNewest("translate", {
+        draft,
+        options: { schema: draft.schema.name, query: query.name },
+      }).then((result) => pipeline(query, result.queries[query.name]));
     },
     Sizes() {
       const { candidate } = state();
       return candidate && sizes(candidate);
     },
-    Anomalies: () =>
-      notes(anomalies) ||
-      empty(
-        "None found",
-        h("p", {}, "Every row has its parent, its key and values of the right type."),
-      ),
+    Anomalies: () => (anomalies ??= anomaliesPane()),
   };
   let current = "Document";
   /** These read the source, so they wait for a pause in the editing. @param {number} [delay] */

@@ -1,25 +1,25 @@
 // Each query's score under each schema.
 import { h } from "../dom.js";
-import { duration, rounded, size } from "../format.js";
+import { rounded, size } from "../format.js";
 import { button, grid } from "../widgets.js";
 
 /** @typedef {{name: string, candidate: Candidate, start?: () => unknown}} Column */
 
 /** @type {[string, string][]} */
 export const METRICS = [
-  ["cost", "Estimated time"],
+  ["cost", "Estimated cost"],
   ["paths", "Paths"],
   ["dir_edge", "Directed edges"],
   ["all_edge", "All edges"],
   ["req_colls", "Collections needed"],
 ];
 
-/** A time or a size this many times the best is the coldest. */
+/** A cost or a size this many times the best is the coldest. */
 const COLDEST = 30;
 
 /**
  * @param {(number | null | undefined)[]} figures
- * @param {"time" | "size" | "count" | "share"} kind
+ * @param {"cost" | "size" | "count" | "share"} kind
  * @param {(string | undefined)[]} [tips]
  */
 function cells(figures, kind, tips = []) {
@@ -34,7 +34,7 @@ function cells(figures, kind, tips = []) {
         : kind === "count"
           ? 1 / ratio
           : 1 - Math.log(ratio) / Math.log(COLDEST);
-    const shown = { time: duration, size, count: rounded, share: () => figure.toFixed(2) }[kind](
+    const shown = { cost: rounded, size, count: rounded, share: () => figure.toFixed(2) }[kind](
       figure,
     );
     return h(
@@ -93,8 +93,8 @@ export function heatMap(columns, queries, metric, { chosen, choose, weigh }) {
       ),
       h("td", {}, weight),
       cells(
-        scores.map((score) => (isCost ? score.cost?.seconds : score[key])),
-        isCost ? "time" : key === "req_colls" ? "count" : "share",
+        scores.map((score) => (isCost ? score.cost?.units : score[key])),
+        isCost ? "cost" : key === "req_colls" ? "count" : "share",
         scores.map((score) => score.unanswerable),
       ),
     ];
@@ -108,7 +108,7 @@ export function heatMap(columns, queries, metric, { chosen, choose, weigh }) {
     isCost ? "Weighted mean" : "Score",
     cells(
       columns.map(({ candidate }) => (isCost ? candidate.cost : candidate.score[key])),
-      isCost ? "time" : "share",
+      isCost ? "cost" : "share",
     ),
   );
   const sizes = total(

@@ -25,19 +25,33 @@ static bool put(Copy copy, const char *const *keys, const json_t *value, GError 
     return edited != NULL;
 }
 
-/* Only the file itself may choose machine code to load. */
-static bool check_native(json_t *json, const char *saved, GError **error)
+/* The page has *** for a password that the file spells out, so saving would lose it. */
+static bool check_password(const char *text, GError **error)
 {
+    g_autoptr(GString) filled = g_string_new(text);
+    g_string_replace(filled, "***", "x", 0);
+    g_autofree char *hidden = tv_passwords_hide_within(filled->str);
+    if (g_str_equal(hidden, filled->str))
+        return true;
+    tv_fail(error, TV_ERROR_INPUT, "a step holds an address with a password");
+    return tv_error_hint(error, "change this transform in the project file");
+}
+
+/* Only the file itself may choose machine code to load. */
+static bool check_steps(json_t *json, const char *saved, GError **error)
+{
+    if (json_is_string(json))
+        return check_password(json_string_value(json), error);
     const char *native = tv_member_text(json, "native");
     if (strstr(saved, native) == NULL) {
         tv_fail(error, TV_ERROR_INPUT, "the page cannot add the native function \"%s\"", native);
         return tv_error_hint(error, "write it in the project file");
     }
     for (size_t i = 0; i < json_array_size(json); i++)
-        if (!check_native(json_array_get(json, i), saved, error))
+        if (!check_steps(json_array_get(json, i), saved, error))
             return false;
     for (void *at = json_object_iter(json); at != NULL; at = json_object_iter_next(json, at))
-        if (!check_native(json_object_iter_value(at), saved, error))
+        if (!check_steps(json_object_iter_value(at), saved, error))
             return false;
     return true;
 }
@@ -46,7 +60,7 @@ static bool put_transform(Copy copy, const json_t *transform, GError **error)
 {
     const char *name = tv_member_text(transform, "name");
     json_t *steps = json_object_get(transform, "steps");
-    return check_native(steps, copy.text->str, error) &&
+    return check_steps(steps, copy.text->str, error) &&
            put(copy, TV_KEYS("transforms", name, "from"), json_object_get(transform, "from"),
                error) &&
            put(copy, TV_KEYS("transforms", name, "steps"), steps, error);

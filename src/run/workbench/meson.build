@@ -1,5 +1,6 @@
 sources += files(
   'draft.c',
+  'excerpt.c',
   'outline.c',
   'sample.c',
   'scoring.c',

@@ -10,7 +10,10 @@ static json_t *scalar_json(const TvYaml *node)
 {
     g_autoptr(json_t) plain = node->is_plain ? json_loads(node->text, JSON_DECODE_ANY, NULL) : NULL;
     bool is_small = json_is_integer(plain) && strlen(node->text) < 10;
-    return json_is_boolean(plain) || is_small ? json_incref(plain) : tv_json_text(node->text);
+    if (json_is_boolean(plain) || is_small)
+        return json_incref(plain);
+    g_autofree char *shown = tv_passwords_hide_within(node->text);
+    return tv_json_text(shown);
 }
 
 static json_t *yaml_json(const TvYaml *node)

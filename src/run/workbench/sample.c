@@ -1,15 +1,16 @@
-/* Sample documents: the real engine, stopped at its first chunk. */
+/* Sample documents: the real engine, on only the rows that they hold. */
 #include "nest/nest.h"
 #include "run/workbench/answers.h"
+#include "run/workbench/excerpt.h"
 #include "sql/derive.h"
 
-enum { MOST_DOCUMENTS = 10, MOST_BYTES = 8 << 20, CHUNK_BYTES = 64 << 10 };
+enum { MOST_DOCUMENTS = 10, MOST_BYTES = 8 << 20 };
 
 typedef struct {
     TvSink sink;
     const TvSchema *schema;
+    TvReport *report;
     json_t *documents;
-    bool has_enough;
 } Sampler;
 
 TvLayout *tv_lay_out_alone(const TvSchema *schema, const TvCatalog *catalog, GError **error)
@@ -35,31 +36,38 @@ static bool end(G_GNUC_UNUSED TvSink *sink, G_GNUC_UNUSED GError **error)
 
 static bool take(TvSink *sink, const TvChunk *chunk, G_GNUC_UNUSED unsigned worker, GError **error)
 {
-    Sampler *sampler = (Sampler *)sink;
+    json_t *documents = ((Sampler *)sink)->documents;
     if (chunk->offset > 0 || chunk->documents == 0)
         return true;
     const char *limit = chunk->bytes + MIN(chunk->size, MOST_BYTES);
-    for (const char *line = chunk->bytes; json_array_size(sampler->documents) < MOST_DOCUMENTS;) {
-        const char *line_end = memchr(line, '\n', (size_t)(limit - line));
-        if (line_end == NULL)
-            break;
-        json_array_append_new(sampler->documents, tv_json_raw(line, (size_t)(line_end - line)));
-        line = line_end + 1;
-    }
-    sampler->has_enough = json_array_size(sampler->documents) > 0;
-    return tv_fail(error, TV_ERROR_INPUT, "the first document is too large to show");
+    for (const char *line = chunk->bytes, *line_end;
+         (line_end = memchr(line, '\n', (size_t)(limit - line))) != NULL; line = line_end + 1)
+        json_array_append_new(documents, tv_json_raw(line, (size_t)(line_end - line)));
+    return json_array_size(documents) > 0 ||
+           tv_fail(error, TV_ERROR_INPUT, "the first document is too large to show");
 }
 
 static bool sample(TvSession *session, void *data, GError **error)
 {
     Sampler *sampler = data;
+    TvContext *context = session->context;
+    json_array_clear(sampler->documents);
     g_autoptr(TvLayout) layout = tv_lay_out_alone(sampler->schema, session->catalog, error);
+    if (layout == NULL)
+        return false;
+    TvCollection *collection = layout->collections->pdata[0];
+    const TvNode *cut = NULL;
+    g_autoptr(TvExcerpt) excerpt = tv_excerpt_new(collection, MOST_DOCUMENTS, context, &cut, error);
+    if (excerpt != NULL && cut != NULL) {
+        g_clear_pointer(&excerpt, tv_excerpt_free);
+        excerpt = tv_excerpt_new(collection, 1, context, &cut, error);
+    }
+    if (excerpt == NULL)
+        return false;
+    if (cut != NULL)
+        tv_report_set(sampler->report, "cut", tv_json_text(cut->table->name));
     g_auto(TvNestCounts) counts = {0};
-    if (layout != NULL && tv_nest(layout, &sampler->sink, session->context, &counts, error))
-        return true;
-    if (sampler->has_enough)
-        g_clear_error(error);
-    return sampler->has_enough;
+    return tv_nest(layout, &sampler->sink, context, &counts, error);
 }
 
 bool tv_answer_sample(const TvRequest *request, const TvCall *call, TvReport *report,
@@ -67,7 +75,7 @@ bool tv_answer_sample(const TvRequest *request, const TvCall *call, TvReport *re
 {
     g_autoptr(TvSchema) schema = tv_request_schema(request, error);
     g_autoptr(TvSession) session = schema != NULL ? tv_session_start(call, NULL, error) : NULL;
-    Sampler sampler = {{CHUNK_BYTES, false, begin, take, end}, schema, json_array()};
+    Sampler sampler = {{MOST_BYTES, false, begin, take, end}, schema, report, json_array()};
     tv_report_set(report, "documents", sampler.documents);
     return session != NULL && tv_session_run(session, sample, &sampler, error);
 }

@@ -1,4 +1,5 @@
 /* Scores of unsaved trees, from statistics that are read once and kept between requests. */
+#include "profile/infer.h"
 #include "run/score_report.h"
 #include "run/workbench/answers.h"
 
@@ -30,6 +31,52 @@ static json_t *queries_json(const TvWorkload *workload)
     return json;
 }
 
+static json_t *table_json(const TvFacts *facts, const TvFactsTable *known)
+{
+    const TvTable *table = known->table;
+    json_t *columns = json_array();
+    for (unsigned i = 0; i < table->column_count; i++) {
+        g_autofree char *type = tv_type_name(table->columns[i].type);
+        json_array_append_new(
+            columns,
+            json_pack("{so ss}", "name", tv_json_text(table->columns[i].name), "type", type));
+    }
+    json_t *key = json_array();
+    for (unsigned i = 0; i < table->key.count; i++)
+        json_array_append_new(key, tv_json_text(table->columns[table->key.at[i]].name));
+    json_t *rows = table->is_view || table->is_system
+                       ? json_null()
+                       : tv_json_count(facts->is_assumed ? 0 : (uint64_t)known->rows);
+    return json_pack("{so so so}", "rows", rows, "key", key, "columns", columns);
+}
+
+static json_t *link_json(const TvFacts *facts, const TvWay *down)
+{
+    g_autofree char *text = tv_link_text(down->link);
+    bool is_measured = !facts->is_assumed && down->from->is_wanted && down->to->is_wanted;
+    return json_pack(
+        "{so so so so?}", "link", tv_json_text(text), "table", tv_json_text(down->to->name),
+        "target", tv_json_text(down->from->name), "fan_out",
+        is_measured ? json_pack("{sf sf}", "mean", down->fan_out, "max", down->most_rows) : NULL);
+}
+
+static void report_source(TvReport *report, const TvFacts *facts)
+{
+    json_t *tables = json_object();
+    json_t *links = json_array();
+    for (unsigned i = 0; i < facts->tables->len; i++) {
+        const TvFactsTable *known = facts->tables->pdata[i];
+        if (known->table->source == NULL)
+            continue;
+        json_object_set_new(tables, known->name, table_json(facts, known));
+        for (unsigned j = 0; j < known->table->links->len; j++)
+            json_array_append_new(
+                links, link_json(facts, tv_facts_way(facts, known->table->links->pdata[j], true)));
+    }
+    tv_report_set(report, "tables", tables);
+    tv_report_set(report, "links", links);
+}
+
 bool tv_answer_study(const TvRequest *request, const TvCall *call, TvReport *report, GError **error)
 {
     TvWorkbench *bench = request->bench;
@@ -43,6 +90,7 @@ bool tv_answer_study(const TvRequest *request, const TvCall *call, TvReport *rep
     session->context = NULL;
     bench->session = g_steal_pointer(&session);
     bench->generated = tv_candidates_generate(&bench->study->input, bench->study->goal);
+    report_source(report, bench->study->facts);
     tv_report_set(report, "queries", queries_json(bench->study->workload));
     tv_report_set(report, "left_out", tv_left_out_json(bench->study->workload));
     return true;

@@ -29,7 +29,7 @@ static const Kind kinds[] = {
     {"init", "init", 1, TV_KEYS("infer-links"), .need = ALONE},
     {"inspect", "inspect"},
     {"adopt", "design", 0, TV_KEYS("pick", "save"), .need = ALONE},
-    {"translate", "translate", 0, TV_KEYS("schema"), .takes_draft = true},
+    {"translate", "translate", 0, TV_KEYS("schema", "query"), .takes_draft = true},
     {"migrate", "migrate", 0, TV_KEYS("schema", "to", "format", "replace", "verify")},
     {"verify", "verify", 0, TV_KEYS("to")},
     {"sql", "sql --limit=500", 1},

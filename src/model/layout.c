@@ -168,42 +168,6 @@ static void choose_homes(TvLayout *layout)
     }
 }
 
-static bool matches(const char *pattern, const char *name)
-{
-    g_autofree char *folded_pattern = g_utf8_casefold(pattern, -1);
-    g_autofree char *folded_name = g_utf8_casefold(name, -1);
-    return g_pattern_match_simple(folded_pattern, folded_name);
-}
-
-static bool is_skipped_by(const TvTable *table, const char *pattern)
-{
-    if (matches(pattern, table->name))
-        return true;
-    if (table->source == NULL || table->source->name == NULL || strchr(pattern, '.') == NULL)
-        return false;
-    g_autofree char *full = g_strconcat(table->source->name, ".", table->name, NULL);
-    return matches(pattern, full);
-}
-
-bool tv_table_is_skipped(const TvTable *table, const char *const *skip)
-{
-    for (; skip != NULL && *skip != NULL; skip++)
-        if (is_skipped_by(table, *skip))
-            return true;
-    return false;
-}
-
-const char *tv_table_left_out(const TvTable *table, const char *const *skip)
-{
-    if (tv_table_is_skipped(table, skip))
-        return "by \"skip\"";
-    if (table->is_system)
-        return "as system tables";
-    if (table->is_view)
-        return "as views";
-    return table->column_count == 0 ? "for having no columns" : NULL;
-}
-
 static void note_left_out(TvLayout *layout, const char **reasons)
 {
     const GPtrArray *tables = layout->catalog->tables;
@@ -253,18 +217,6 @@ static void add_rest(TvLayout *layout, const TvLayoutOptions *options)
         g_hash_table_insert(layout->homes, table, root);
     }
     note_left_out(layout, reasons);
-}
-
-static void note_idle_patterns(TvLayout *layout, const char *const *skip)
-{
-    const GPtrArray *tables = layout->catalog->tables;
-    for (; skip != NULL && *skip != NULL; skip++) {
-        bool used = false;
-        for (unsigned i = 0; i < tables->len && !used; i++)
-            used = is_skipped_by(tables->pdata[i], *skip);
-        if (!used)
-            tv_layout_note(layout, "\"skip: %s\" matches no table", *skip);
-    }
 }
 
 /* A column of a link is known from the row at the link's other end. */
@@ -360,7 +312,7 @@ TvLayout *tv_layout_new(const TvSchema *schema, const TvCatalog *catalog,
     }
     choose_homes(layout);
     add_rest(layout, options);
-    note_idle_patterns(layout, options->skip);
+    tv_layout_note_idle_skips(layout, options->skip);
     complete_homes(layout);
     if (!tv_layout_settle_names(layout, error) || !finish_collections(layout, error))
         return NULL;

@@ -36,5 +36,6 @@ void tv_index_clear(TvIndex *index);
 void tv_layout_note(TvLayout *layout, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 bool tv_table_is_skipped(const TvTable *table, const char *const *skip);
+void tv_layout_note_idle_skips(TvLayout *layout, const char *const *skip);
 /* What a skipped table embeds becomes a tree of its own, unless another tree holds its table. */
 void tv_schema_skip(TvSchema *schema, const TvCatalog *catalog, const char *const *skip);

@@ -1,5 +1,54 @@
-/* Takes the tables that `skip` names out of a schema's trees. */
+/* Which tables `skip` names, and taking them out of a schema's trees. */
 #include "model/layout_build.h"
+#include "model/source.h"
+
+static bool matches(const char *pattern, const char *name)
+{
+    g_autofree char *folded_pattern = g_utf8_casefold(pattern, -1);
+    g_autofree char *folded_name = g_utf8_casefold(name, -1);
+    return g_pattern_match_simple(folded_pattern, folded_name);
+}
+
+static bool is_skipped_by(const TvTable *table, const char *pattern)
+{
+    if (matches(pattern, table->name))
+        return true;
+    if (table->source == NULL || table->source->name == NULL || strchr(pattern, '.') == NULL)
+        return false;
+    g_autofree char *full = g_strconcat(table->source->name, ".", table->name, NULL);
+    return matches(pattern, full);
+}
+
+bool tv_table_is_skipped(const TvTable *table, const char *const *skip)
+{
+    for (; skip != NULL && *skip != NULL; skip++)
+        if (is_skipped_by(table, *skip))
+            return true;
+    return false;
+}
+
+const char *tv_table_left_out(const TvTable *table, const char *const *skip)
+{
+    if (tv_table_is_skipped(table, skip))
+        return "by \"skip\"";
+    if (table->is_system)
+        return "as system tables";
+    if (table->is_view)
+        return "as views";
+    return table->column_count == 0 ? "for having no columns" : NULL;
+}
+
+void tv_layout_note_idle_skips(TvLayout *layout, const char *const *skip)
+{
+    const GPtrArray *tables = layout->catalog->tables;
+    for (; skip != NULL && *skip != NULL; skip++) {
+        bool used = false;
+        for (unsigned i = 0; i < tables->len && !used; i++)
+            used = is_skipped_by(tables->pdata[i], *skip);
+        if (!used)
+            tv_layout_note(layout, "\"skip: %s\" matches no table", *skip);
+    }
+}
 
 typedef struct {
     const TvCatalog *catalog;

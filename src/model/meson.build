@@ -12,6 +12,7 @@ sources += files(
   'layout_names.c',
   'layout_node.c',
   'layout_order.c',
+  'layout_sides.c',
   'layout_skip.c',
   'names.c',
   'packed_row.c',

@@ -130,7 +130,7 @@ bool tv_level_key(const TvJoinSide *side, const TvValue *row, TvWalker *walker, 
 typedef struct {
     TvLevel *level;
     const TvSpill *rows;
-    TvSliceTask task;
+    TvPileTask task;
 } Slicing;
 
 static bool slice_partition(void *data, size_t partition, unsigned worker, GError **error)
@@ -140,7 +140,7 @@ static bool slice_partition(void *data, size_t partition, unsigned worker, GErro
     uint64_t slices = tv_spill_size(slicing->rows, partition) / slice_memory(walk->context) + 1;
     /* One outsize pile cannot be sliced, and must not be read over and over. */
     slices = MIN(slices, tv_spill_blocks(slicing->rows, partition) + 1);
-    for (TvSlice slice = {partition, 0, (uint32_t)slices}; slice.number < slice.count;
+    for (TvPileSlice slice = {partition, 0, (uint32_t)slices}; slice.number < slice.count;
          slice.number++)
         if (!tv_context_check(walk->context, error) ||
             !tv_piles_load(&walk->walkers[worker].piles, slicing->rows, slice, error) ||
@@ -149,7 +149,7 @@ static bool slice_partition(void *data, size_t partition, unsigned worker, GErro
     return true;
 }
 
-bool tv_level_each_slice(TvLevel *level, TvSpill *rows, TvSliceTask task, GError **error)
+bool tv_level_each_slice(TvLevel *level, TvSpill *rows, TvPileTask task, GError **error)
 {
     Slicing slicing = {level, rows, task};
     return tv_spill_finish(rows, error) &&

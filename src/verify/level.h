@@ -67,7 +67,7 @@ TvSpill *tv_level_new_family_spill(const TvLevel *level);
 bool tv_level_key(const TvJoinSide *side, const TvValue *row, TvWalker *walker, TvHash128 *key);
 
 /* Called with a slice of rows loaded into the worker's piles. */
-typedef bool (*TvSliceTask)(TvLevel *level, TvSlice slice, unsigned worker, GError **error);
+typedef bool (*TvPileTask)(TvLevel *level, TvPileSlice slice, unsigned worker, GError **error);
 
 /* Ends the writing of `rows`, and runs `task` on each of its slices. */
-bool tv_level_each_slice(TvLevel *level, TvSpill *rows, TvSliceTask task, GError **error);
+bool tv_level_each_slice(TvLevel *level, TvSpill *rows, TvPileTask task, GError **error);

@@ -28,7 +28,7 @@ static const TvPiledRow *record_at(const TvBuffer *records, size_t offset)
 }
 
 /* Drops those from `start` on that are another slice's, and counts the rest. */
-static size_t keep_slice(TvBuffer *records, size_t start, TvSlice slice)
+static size_t keep_slice(TvBuffer *records, size_t start, TvPileSlice slice)
 {
     size_t count = 0;
     size_t kept = start;
@@ -125,7 +125,7 @@ static void sort_pile(TvPile *pile)
     }
 }
 
-bool tv_piles_load(TvPiles *piles, const TvSpill *spill, TvSlice slice, GError **error)
+bool tv_piles_load(TvPiles *piles, const TvSpill *spill, TvPileSlice slice, GError **error)
 {
     size_t rows = 0;
     piles->records.length = 0;

@@ -38,7 +38,7 @@ typedef struct {
     size_t partition;
     uint32_t number;
     uint32_t count;
-} TvSlice;
+} TvPileSlice;
 
 /* `{0}` is empty. Loading again reuses the memory. */
 typedef struct {
@@ -66,12 +66,12 @@ static inline const TvPiledRow *tv_piled_next(const TvPiledRow *record)
     return (const TvPiledRow *)(const void *)((const char *)record + record->size);
 }
 
-static inline bool tv_slice_holds(TvSlice slice, TvHash128 key)
+static inline bool tv_slice_holds(TvPileSlice slice, TvHash128 key)
 {
     return tv_hash_partition(key.high << 32, slice.count) == slice.number;
 }
 
-bool tv_piles_load(TvPiles *piles, const TvSpill *spill, TvSlice slice, GError **error);
+bool tv_piles_load(TvPiles *piles, const TvSpill *spill, TvPileSlice slice, GError **error);
 void tv_piles_clear(TvPiles *piles);
 /* NULL if no row has that key. */
 TvPile *tv_piles_find(const TvPiles *piles, TvHash128 key);

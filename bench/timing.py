@@ -1,6 +1,7 @@
 """Times commands in turn, since a machine's speed drifts, and prints the ratios."""
 
 import contextlib
+import mmap
 import os
 import shutil
 import statistics
@@ -16,6 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "bench/peers"
 PROGRAM = ROOT / os.environ.get("TRANSVASE_BUILD", "build") / "transvase"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "transvase"
+WARM_BYTES = int(os.environ.get("TRANSVASE_WARM_GB", 3)) << 30
+MADV_POPULATE_WRITE = 23
 
 Command = Sequence[str | Path]
 
@@ -39,24 +42,34 @@ def tool(name: str) -> str:
     return path
 
 
-def measure(command: Command, folder: Path | None = None, **environment: str) -> Cost:
-    """Runs a command that must succeed. GNU time keeps this script's memory out of the peak."""
+def measure(command: Command, folder: Path | None = None, status: int = 0,
+            **environment: str) -> Cost:
+    """Runs a command that must end with `status`. GNU time keeps our memory out of the peak."""
     with tempfile.NamedTemporaryFile("r") as usage:
         started = time.perf_counter()
         done = subprocess.run([tool("time"), "-f", "%M %U %S", "-o", usage.name, *command],
                               cwd=folder, env=os.environ | environment, stdin=subprocess.DEVNULL,
                               stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         seconds = time.perf_counter() - started
-        if done.returncode != 0:
+        if done.returncode != status:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
-        kilobytes, user, system = map(float, usage.read().split())
+        kilobytes, user, system = map(float, usage.read().split()[-3:])
         return Cost(seconds, kilobytes / 1024, user + system)
+
+
+def warmed(side: Callable[[], Cost]) -> Cost:
+    """A virtual machine's host takes back idle memory, and whoever touches it first waits."""
+    if WARM_BYTES > 0:
+        with mmap.mmap(-1, WARM_BYTES, flags=mmap.MAP_PRIVATE) as memory:
+            memory.madvise(mmap.MADV_HUGEPAGE)
+            memory.madvise(MADV_POPULATE_WRITE)
+    return side()
 
 
 def compare(label: str, rounds: int, ours: Callable[[], Cost],
             **peers: Callable[[], Cost]) -> None:
     """Prints median costs, and the median of each round's ratio of a peer's time to ours."""
-    runs = [[side() for side in (ours, *peers.values())] for _ in range(rounds)]
+    runs = [[warmed(side) for side in (ours, *peers.values())] for _ in range(rounds)]
 
     def summary(side: int) -> str:
         seconds = statistics.median(run[side].seconds for run in runs)

@@ -34,9 +34,9 @@ bool tv_join_key(const TvJoinSide *side, const TvValue *row, TvBuffer *key)
     return true;
 }
 
-void tv_order_key(const TvNode *node, const TvValue *row, TvBuffer *key)
+void tv_order_key(const TvOrdering *order, unsigned count, const TvValue *row, TvBuffer *key)
 {
-    for (const TvOrdering *by = node->order; by < node->order + node->order_count; by++)
+    for (const TvOrdering *by = order; by < order + count; by++)
         tv_key_append_ordered(key, &row[by->slot], by->descending, by->nulls_last);
 }
 

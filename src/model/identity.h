@@ -10,7 +10,7 @@ enum { TV_HASHED_ID_LENGTH = 32 };
  */
 bool tv_join_key(const TvJoinSide *side, const TvValue *row, TvBuffer *key);
 /* Appends bytes that sort as the row does in its array. */
-void tv_order_key(const TvNode *node, const TvValue *row, TvBuffer *key);
+void tv_order_key(const TvOrdering *order, unsigned count, const TvValue *row, TvBuffer *key);
 
 /* A root with no usable key: the hash of the values of its fields. `scratch` is overwritten. */
 TvHash128 tv_row_hash(const TvNode *node, const TvValue *row, TvBuffer *scratch);

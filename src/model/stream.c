@@ -71,3 +71,13 @@ bool tv_scan_visit(TvScan *scan, TvContext *context, TvBatchVisitor visit, void 
     Visit all = {scan, context, visit, data};
     return tv_workers_run(context, scan->parts, visit_part, &all, error);
 }
+
+bool tv_scan_visit_alone(TvScan *scan, TvContext *context, unsigned worker, TvBatchVisitor visit,
+                         void *data, GError **error)
+{
+    Visit all = {scan, context, visit, data};
+    for (size_t part = 0; part < scan->parts; part++)
+        if (!visit_part(&all, part, worker, error))
+            return false;
+    return true;
+}

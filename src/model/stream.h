@@ -69,3 +69,6 @@ TvScan *tv_scan_sieve(TvScan *scan, TvBatchVisitor sieve, void *data, GDestroyNo
 /* Visits every batch on all the run's threads, with progress and cancellation. */
 bool tv_scan_visit(TvScan *scan, TvContext *context, TvBatchVisitor visit, void *data,
                    GError **error);
+/* The same in order, on one worker, from within a task. */
+bool tv_scan_visit_alone(TvScan *scan, TvContext *context, unsigned worker, TvBatchVisitor visit,
+                         void *data, GError **error);

@@ -5,7 +5,7 @@
 #include "base/workers.h"
 #include "model/packed_row.h"
 #include "model/spilled_rows.h"
-#include "nest/code_spill.h"
+#include "nest/requests.h"
 #include "nest/root_ids.h"
 #include "nest/slice.h"
 #include "nest/strays.h"
@@ -26,14 +26,13 @@ struct TvDeal {
     TvJob *job;
     size_t shares;
     size_t current;
-    TvSpill **rows;     /* for each node: by share, but the root's by the part that was scanned */
-    TvSpill **requests; /* for each node, until it is dealt */
-    GArray **root_runs; /* TvSpilledRun, for each part */
+    TvSpill **rows; /* for each node: by share, but the root's by the part that was scanned */
+    TvRequests **requests; /* for each node, until it is dealt */
+    GArray **root_runs;    /* TvSpilledRun, for each part */
     size_t root_parts;
     RootBlock *open_blocks; /* for each worker */
     uint64_t roots;
     const TvSlice *slice; /* then the shares are the roots before it, its own, and those after */
-    uint64_t digested[SLICE_SHARES];
     _Atomic uint64_t digest;
 };
 
@@ -45,18 +44,10 @@ static size_t spill_memory(const TvJob *job)
 static bool request_children(TvDeal *deal, const TvStep *step, const TvBatch *batch,
                              const uint32_t *wanted, unsigned worker, GError **error)
 {
-    for (unsigned i = 0; i < step->child_count; i++) {
-        const TvNode *child = step->children[i]->node;
-        TvSpill *requests = deal->requests[child->number];
-        const TvCode *codes =
-            tv_join_codes(&child->parent_side, batch, &deal->job->benches[worker]);
-        for (size_t row = 0; row < batch->rows; row++)
-            if (wanted[row] != 0 && codes[row].high != TV_CODE_NONE)
-                tv_code_spill_add(requests, worker,
-                                  (TvCode){codes[row].low, codes[row].high, wanted[row]});
-        if (!tv_spill_check(requests, error))
+    for (unsigned i = 0; i < step->child_count; i++)
+        if (!tv_requests_add(deal->requests[step->children[i]->node->number], batch, wanted, worker,
+                             error))
             return false;
-    }
     return true;
 }
 
@@ -146,21 +137,6 @@ static TvScan *scan_roots(const TvDeal *deal, size_t share)
     return tv_spilled_runs_scan(deal->rows[0], runs, deal->job->steps->node->reads.count);
 }
 
-/* Visits a whole scan on one worker. Takes over `scan`. */
-static bool visit_alone(TvScan *scan, TvBatchVisitor visit, void *data, size_t part,
-                        unsigned worker, GError **error)
-{
-    g_autoptr(TvStream) stream = tv_scan_to_stream(scan);
-    TvBatch batch = {0};
-    while (tv_stream_next(stream, &batch, error)) {
-        if (batch.rows == 0)
-            return true;
-        if (!visit(data, &batch, part, worker, error))
-            break;
-    }
-    return false;
-}
-
 /* Only the order of the roots matters, since they are divided by it. */
 static void digest_rows(TvDeal *deal, const TvNode *node, const TvBatch *batch, uint64_t seed,
                         unsigned worker)
@@ -172,78 +148,38 @@ static void digest_rows(TvDeal *deal, const TvNode *node, const TvBatch *batch, 
     deal->digest += digest;
 }
 
-static bool request_for_roots(void *data, TvBatch *batch, size_t share, unsigned worker,
-                              GError **error)
+/* A share's roots, as they ask for their children. */
+typedef struct {
+    TvDeal *deal;
+    size_t share;
+    uint64_t next_root;
+} Asking;
+
+static bool request_for_roots(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED,
+                              unsigned worker, GError **error)
 {
-    TvDeal *deal = data;
+    Asking *asking = data;
+    TvDeal *deal = asking->deal;
     uint32_t wanted[TV_BATCH_ROWS];
     for (size_t i = 0; i < batch->rows; i++)
-        wanted[i] = UINT32_C(1) << share;
+        wanted[i] = UINT32_C(1) << asking->share;
     const TvNode *root = deal->job->steps->node;
     if (deal->slice != NULL) {
-        digest_rows(deal, root, batch, first_root(deal, share) + deal->digested[share], worker);
-        deal->digested[share] += batch->rows;
-        if (share < TV_OWN_SHARE && root->key_count == 0)
+        digest_rows(deal, root, batch, asking->next_root, worker);
+        asking->next_root += batch->rows;
+        if (asking->share < TV_OWN_SHARE && root->key_count == 0)
             tv_root_ids_skip(deal->job, batch, worker);
     }
     return request_children(deal, deal->job->steps, batch, wanted, worker, error);
 }
 
-static bool request_for_share(void *deal, size_t share, unsigned worker, GError **error)
+static bool request_for_share(void *data, size_t share, unsigned worker, GError **error)
 {
-    return visit_alone(scan_roots(deal, share), request_for_roots, deal, share, worker, error);
-}
-
-/* One node's rows being matched with the requests for them. */
-typedef struct {
-    TvDeal *deal;
-    TvStep *step;
-    TvSpill *requests;
-    TvKeyTable *wanted; /* for each partition of the requests */
-    atomic_size_t wanted_size;
-    TvSpill *partitioned; /* the rows, where the requests do not fit in memory together */
-} Match;
-
-static bool tabulate(const Match *match, size_t partition, GError **error)
-{
-    g_auto(TvBuffer) block = {0};
-    for (size_t i = 0; i < tv_spill_blocks(match->requests, partition); i++) {
-        block.length = 0;
-        if (!tv_spill_read_block(match->requests, partition, i, &block, error))
-            return false;
-        tv_key_table_merge(&match->wanted[partition], (const void *)block.data,
-                           block.length / sizeof(TvCode));
-    }
-    return true;
-}
-
-static bool tables_fit(const Match *match)
-{
-    return match->wanted_size <= match->deal->job->context->memory / 2;
-}
-
-static bool tabulate_while_it_fits(void *data, size_t partition, unsigned worker G_GNUC_UNUSED,
-                                   GError **error)
-{
-    Match *match = data;
-    if (tables_fit(match) && !tabulate(match, partition, error))
-        return false;
-    match->wanted_size += tv_key_table_size(&match->wanted[partition]);
-    return true;
-}
-
-static void look_up(const Match *match, const TvCode *codes, size_t count, uint32_t *wanted)
-{
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = tv_code_hash(codes[i]);
-        TV_KEY_TABLE_PREFETCH(&match->wanted[tv_hash_partition(hash, match->requests->partitions)],
-                              hash);
-    }
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = tv_code_hash(codes[i]);
-        wanted[i] = tv_key_table_get(
-            &match->wanted[tv_hash_partition(hash, match->requests->partitions)], codes[i], hash);
-    }
+    TvDeal *deal = data;
+    g_autoptr(TvScan) roots = scan_roots(deal, share);
+    Asking asking = {deal, share, first_root(deal, share)};
+    return tv_scan_visit_alone(roots, deal->job->context, worker, request_for_roots, &asking,
+                               error);
 }
 
 static void add_to_shares(TvSpill *shares, uint32_t bits, const TvValue *row, size_t width,
@@ -262,16 +198,18 @@ static void add_to_shares(TvSpill *shares, uint32_t bits, const TvValue *row, si
                          bench->records.data, bench->records.length);
 }
 
-static bool deal_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigned worker,
+typedef struct {
+    TvDeal *deal;
+    TvStep *step;
+} Dealing;
+
+static bool deal_batch(void *data, const TvBatch *batch, uint32_t *wanted, unsigned worker,
                        GError **error)
 {
-    const Match *match = data;
-    TvDeal *deal = match->deal;
-    TvStep *step = match->step;
+    TvDeal *deal = ((Dealing *)data)->deal;
+    TvStep *step = ((Dealing *)data)->step;
     TvBench *bench = &deal->job->benches[worker];
     TvSpill *shares = deal->rows[step->node->number];
-    uint32_t wanted[TV_BATCH_ROWS];
-    look_up(match, tv_join_codes(&step->node->own_side, batch, bench), batch->rows, wanted);
     if (deal->slice != NULL)
         digest_rows(deal, step->node, batch, step->node->number, worker);
     uint32_t kept = deal->slice != NULL ? UINT32_C(1) << TV_OWN_SHARE : ~FILTERED_BIT;
@@ -294,67 +232,15 @@ static bool deal_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, un
            request_children(deal, step, batch, wanted, worker, error);
 }
 
-static bool partition_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigned worker,
-                            GError **error)
-{
-    const Match *match = data;
-    const TvCode *codes =
-        tv_join_codes(&match->step->node->own_side, batch, &match->deal->job->benches[worker]);
-    for (size_t i = 0; i < batch->rows; i++) {
-        size_t partition = tv_hash_partition(tv_code_hash(codes[i]), match->requests->partitions);
-        tv_row_pack(tv_spill_buffer(match->partitioned, worker, partition), tv_batch_row(batch, i),
-                    batch->width);
-    }
-    return tv_spill_check(match->partitioned, error);
-}
-
-static bool deal_partition(void *data, size_t partition, unsigned worker, GError **error)
-{
-    Match *match = data;
-    size_t width = match->step->node->reads.count;
-    bool dealt = tabulate(match, partition, error) &&
-                 visit_alone(tv_spilled_partition_scan(match->partitioned, partition, width),
-                             deal_batch, match, 0, worker, error);
-    tv_key_table_clear(&match->wanted[partition]);
-    return dealt;
-}
-
-static void clear_tables(const Match *match)
-{
-    for (size_t i = 0; i < match->requests->partitions; i++)
-        tv_key_table_clear(&match->wanted[i]);
-}
-
-static bool match_rows(Match *match, TvInputs *inputs, GError **error)
-{
-    TvContext *context = match->deal->job->context;
-    size_t partitions = match->requests->partitions;
-    if (!tv_spill_finish(match->requests, error) ||
-        !tv_workers_run(context, partitions, tabulate_while_it_fits, match, error))
-        return false;
-    g_autoptr(TvScan) scan = inputs->scan(inputs, match->step, error);
-    if (scan == NULL)
-        return false;
-    if (tables_fit(match))
-        return tv_scan_visit(scan, context, deal_batch, match, error);
-    clear_tables(match);
-    g_autoptr(TvSpill) partitioned = tv_spill_new(context, partitions, context->memory / 4);
-    match->partitioned = partitioned;
-    return tv_scan_visit(scan, context, partition_batch, match, error) &&
-           tv_spill_finish(partitioned, error) &&
-           tv_workers_run(context, partitions, deal_partition, match, error);
-}
-
 static bool deal_step(TvDeal *deal, TvStep *step, TvInputs *inputs, GError **error)
 {
     unsigned number = step->node->number;
-    g_autoptr(TvSpill) requests = g_steal_pointer(&deal->requests[number]);
-    g_autofree TvKeyTable *wanted = g_new0(TvKeyTable, requests->partitions);
-    Match match = {.deal = deal, .step = step, .requests = requests, .wanted = wanted};
+    g_autoptr(TvRequests) requests = g_steal_pointer(&deal->requests[number]);
     deal->rows[number] = tv_spill_new(deal->job->context, MOST_SHARES, spill_memory(deal->job));
-    bool dealt = match_rows(&match, inputs, error) && tv_spill_finish(deal->rows[number], error);
-    clear_tables(&match);
-    return dealt;
+    g_autoptr(TvScan) scan = inputs->scan(inputs, step, error);
+    return scan != NULL &&
+           tv_requests_answer(requests, scan, deal_batch, &(Dealing){deal, step}, error) &&
+           tv_spill_finish(deal->rows[number], error);
 }
 
 static TvScan *scan_share(TvInputs *inputs, TvStep *step, GError **error G_GNUC_UNUSED)
@@ -371,11 +257,13 @@ static TvDeal *deal_all(TvJob *job, TvInputs *inputs, const TvSlice *slice, GErr
     g_autoptr(TvDeal) deal = g_new(TvDeal, 1);
     *deal = (TvDeal){.inputs.scan = scan_share, .job = job, .slice = slice};
     deal->rows = g_new0(TvSpill *, job->step_count);
-    deal->requests = g_new0(TvSpill *, job->step_count);
+    deal->requests = g_new0(TvRequests *, job->step_count);
     for (unsigned i = 1; i < job->step_count; i++)
-        deal->requests[i] = tv_code_spill_new(job->context, spill_memory(job));
-    if (!read_roots(deal, inputs, error) ||
-        !tv_workers_run(job->context, deal->shares, request_for_share, deal, error))
+        deal->requests[i] = tv_requests_new(job, job->steps[i].node, spill_memory(job));
+    if (!read_roots(deal, inputs, error))
+        return NULL;
+    tv_progress_begin(job->context, deal->roots, "dividing %s", job->collection->name);
+    if (!tv_workers_run(job->context, deal->shares, request_for_share, deal, error))
         return NULL;
     for (unsigned i = 1; i < job->step_count; i++)
         if (!deal_step(deal, &job->steps[i], inputs, error))
@@ -399,7 +287,7 @@ void tv_deal_free(TvDeal *deal)
 {
     for (unsigned i = 0; i < deal->job->step_count; i++) {
         g_clear_pointer(&deal->rows[i], tv_spill_free);
-        g_clear_pointer(&deal->requests[i], tv_spill_free);
+        g_clear_pointer(&deal->requests[i], tv_requests_free);
     }
     for (size_t i = 0; i < deal->root_parts; i++)
         g_array_unref(deal->root_runs[i]);

@@ -168,11 +168,7 @@ static int compare_sort_keys(const TvRecord *left, const TvRecord *right, unsign
     uint32_t right_length = 0;
     const char *left_key = tv_record_sort_key(left, children, &left_length);
     const char *right_key = tv_record_sort_key(right, children, &right_length);
-    int order = tv_key_compare(left_key, left_length, right_key, right_length);
-    /* Equal values may still be spelt differently (1.0 and 1.00), and the output must not vary. */
-    return order != 0 ? order
-                      : tv_key_compare(tv_record_bytes(left, children), left->own,
-                                       tv_record_bytes(right, children), right->own);
+    return tv_key_compare(left_key, left_length, right_key, right_length);
 }
 
 static inline int compare_ranked(const void *left_data, const void *right_data, void *data)
@@ -182,10 +178,15 @@ static inline int compare_ranked(const void *left_data, const void *right_data, 
     Build *build = data;
     if (left->rank != right->rank)
         return left->rank < right->rank ? -1 : 1;
-    if (build->shape.has_sort_keys)
-        return compare_sort_keys(left->record, right->record, build->shape.children);
-    build->tied = true;
-    return 0;
+    unsigned children = build->shape.children;
+    int order =
+        build->shape.has_sort_keys ? compare_sort_keys(left->record, right->record, children) : 0;
+    if (order != 0)
+        return order;
+    atomic_store_explicit(&build->tied, true, memory_order_relaxed);
+    /* Equal values may still be spelt differently (1.0 and 1.00), and the output must not vary. */
+    return tv_key_compare(tv_record_bytes(left->record, children), left->record->own,
+                          tv_record_bytes(right->record, children), right->record->own);
 }
 
 static void sort_group(Build *build, const TvGroup *group, const uint64_t *ranks, TvBuffer *scratch)

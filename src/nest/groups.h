@@ -86,8 +86,8 @@ typedef struct {
     unsigned children;
 } TvGroupsShape;
 
-/* `entries` are in scan order. Sets `tied` if two rows of a group have the same rank and nothing
- * to settle it. Fails only if the run is cancelled. */
+/* `entries` are in scan order. Sets `tied` if two rows of a group have the same rank and sort key.
+ * Fails only if the run is cancelled. */
 bool tv_groups_build(TvGroups *index, TvEntries *const *entries, size_t batches,
                      TvGroupsShape shape, TvContext *context, bool *tied, GError **error);
 void tv_groups_clear(TvGroups *index);

@@ -51,24 +51,37 @@ static void free_cells(TvCell *cells, unsigned count)
     g_free(cells);
 }
 
-/* The link's own columns are the same throughout an array, so they do not order it. */
-static int find_rank_slot(const TvNode *node)
+static bool is_same_throughout_an_array(const TvNode *node, unsigned slot)
 {
-    if (!node->is_array || tv_node_sorts_by_far_row(node))
-        return -1;
-    for (unsigned i = 0; i < node->order_count; i++) {
-        unsigned slot = node->order[i].slot;
-        unsigned column = node->reads.columns[slot].column;
-        if (node->rows->columns[column].type.kind != TV_INTEGER || node->order[i].descending)
-            return -1;
-        if (tv_columns_contain(node->own_side.slots, slot))
-            continue;
-        g_auto(TvColumns) columns =
-            tv_columns_copy(node->own_side.columns.at, node->own_side.columns.count);
+    const TvJoinSide *side = &node->own_side;
+    for (unsigned i = 0; i < side->slots.count; i++)
+        if (side->slots.at[i] == slot && side->convert_to[i] == TV_NULL)
+            return true;
+    return false;
+}
+
+/* Leaves out the link's columns at the start, and whatever follows a key. */
+static TvSorting shortest_sorting(const TvNode *node)
+{
+    if (!node->is_array)
+        return tv_whole_sorting(node);
+    const TvOrdering *first = node->order;
+    const TvOrdering *end = node->order + node->order_count;
+    while (first < end && is_same_throughout_an_array(node, first->slot))
+        first++;
+    g_auto(TvColumns) columns =
+        tv_columns_copy(node->own_side.columns.at, node->own_side.columns.count);
+    for (const TvOrdering *term = first; term < end; term++) {
+        unsigned column = node->reads.columns[term->slot].column;
         tv_columns_add(&columns, column);
-        return tv_table_is_unique(node->table, columns) ? (int)slot : -1;
+        if (!tv_table_is_unique(node->table, columns))
+            continue;
+        return (TvSorting){first, (unsigned)(term + 1 - first),
+                           .is_one_integer = term == first && !term->descending &&
+                                             !tv_node_sorts_by_far_row(node) &&
+                                             node->rows->columns[column].type.kind == TV_INTEGER};
     }
-    return -1;
+    return (TvSorting){first, (unsigned)(end - first), .is_whole = true};
 }
 
 static void prepare_step(TvJob *job, TvStep *step, const TvNode *node)
@@ -82,7 +95,7 @@ static void prepare_step(TvJob *job, TvStep *step, const TvNode *node)
         step->children[i] = &job->steps[((const TvNode *)node->children->pdata[i])->number];
     step->cells = make_cells(format, node->fields, node->field_count, parent != NULL, &step->room);
     step->key_cells = make_cells(format, node->key, node->key_count, true, &step->room);
-    step->rank_slot = find_rank_slot(node);
+    step->sorting = shortest_sorting(node);
     step->arenas = g_new0(TvArena, job->context->threads);
     step->level = 1;
     if (node->shape == TV_SHAPE_DOCUMENT)

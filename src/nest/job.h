@@ -23,6 +23,20 @@ typedef struct {
     atomic_uint misfit_kinds; /* a bit for each */
 } TvCell;
 
+/* The terms of a node's `order` that its rows are sorted by. Unless they are all of it, they are
+ * only expected to order each array, and a tie or a misfit makes the rows be loaded again. */
+typedef struct {
+    const TvOrdering *terms;
+    unsigned count;
+    bool is_whole;
+    bool is_one_integer; /* ascending, so that the rank is enough and no sort key is kept */
+} TvSorting;
+
+static inline TvSorting tv_whole_sorting(const TvNode *node)
+{
+    return (TvSorting){node->order, node->order_count, .is_whole = true};
+}
+
 /* A node of the layout, prepared for one format, with the rows that are in memory. */
 typedef struct TvStep TvStep;
 struct TvStep {
@@ -33,9 +47,9 @@ struct TvStep {
     TvLabel label;  /* in its parent; at a root, that of `_id` */
     TvCell *cells;
     TvCell *key_cells;
-    size_t frame;  /* the bytes of a row that are neither its own nor its children's values */
-    size_t room;   /* enough for its labels and for values of fixed size */
-    int rank_slot; /* an integer that is expected to order each array alone; else -1 */
+    size_t frame; /* the bytes of a row that are neither its own nor its children's values */
+    size_t room;  /* enough for its labels and for values of fixed size */
+    TvSorting sorting;
 
     TvGroups index;
     TvArena *arenas; /* for each worker */

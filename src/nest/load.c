@@ -48,10 +48,11 @@ static uint64_t rank_row(Load *load, const TvValue *row, const uint32_t *far_gro
                          TvBuffer *records)
 {
     const TvStep *step = load->step;
-    if (step->rank_slot >= 0) {
-        if (G_UNLIKELY(row[step->rank_slot].kind != TV_INTEGER))
+    if (step->sorting.is_one_integer) {
+        const TvValue *rank = &row[step->sorting.terms->slot];
+        if (G_UNLIKELY(rank->kind != TV_INTEGER))
             load->unranked = true;
-        return (uint64_t)row[step->rank_slot].integer ^ UINT64_C(1) << 63;
+        return (uint64_t)rank->integer ^ UINT64_C(1) << 63;
     }
     tv_buffer_extend(records, sizeof(uint32_t));
     size_t start = records->length;
@@ -62,7 +63,7 @@ static uint64_t rank_row(Load *load, const TvValue *row, const uint32_t *far_gro
             tv_record_sort_key(far->index.groups[*far_group].record, far->child_count, &far_length);
         tv_buffer_append(records, far_key, far_length);
     }
-    tv_order_key(step->node, row, records);
+    tv_order_key(step->sorting.terms, step->sorting.count, row, records);
     uint32_t length = (uint32_t)(records->length - start);
     memcpy(records->data + start - sizeof length, &length, sizeof length);
     uint64_t prefix = 0;
@@ -139,7 +140,7 @@ static bool index_rows(Load *load, size_t parts, bool *tied, GError **error)
         for (TvEntries *entries = load->latest[part]; entries != NULL; entries = entries->next)
             ordered[--at] = entries;
     TvStep *step = load->step;
-    TvGroupsShape shape = {step->node->is_array, step->rank_slot < 0, step->child_count};
+    TvGroupsShape shape = {step->node->is_array, !step->sorting.is_one_integer, step->child_count};
     return tv_groups_build(&step->index, ordered, batches, shape, load->job->context, tied, error);
 }
 
@@ -173,10 +174,10 @@ static bool load_step(TvJob *job, TvStep *step, TvInputs *inputs, size_t budget,
             g_propagate_error(error, g_steal_pointer(&failure));
         return !*fits;
     }
-    if (!tied && !load.unranked)
+    if (step->sorting.is_whole || (!tied && !load.unranked))
         return true;
     /* The key did not order the arrays after all, so read the rows again with whole sort keys. */
-    step->rank_slot = -1;
+    step->sorting = tv_whole_sorting(step->node);
     job->held = held_before;
     tv_step_unload(step, job->context->threads);
     return load_step(job, step, inputs, budget, fits, error);

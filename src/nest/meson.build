@@ -9,6 +9,7 @@ sources += files(
   'nest.c',
   'outbox.c',
   'render.c',
+  'requests.c',
   'root_ids.c',
   'roots.c',
   'slice.c',

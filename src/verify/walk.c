@@ -66,7 +66,7 @@ static void take_root(const TvLevel *level, TvValue *row, uint64_t sequence, uns
     tv_piled_add(level->rows, worker, (TvPiledRow){hash, sequence}, NULL, row, level->reads->len);
 }
 
-static bool place_like_roots(TvLevel *level, TvSlice slice G_GNUC_UNUSED, unsigned worker,
+static bool place_like_roots(TvLevel *level, TvPileSlice slice G_GNUC_UNUSED, unsigned worker,
                              GError **error G_GNUC_UNUSED)
 {
     const TvPiles *piles = &walker_of(level, worker)->piles;
@@ -101,7 +101,7 @@ static void take_child(const TvLevel *level, const TvValue *row, TvPiledRow reco
     walker->order.length = 0;
     if (far != NULL)
         tv_buffer_append(&walker->order, far + 1, far->order_size);
-    tv_order_key(level->node, row, &walker->order);
+    tv_order_key(level->node->order, level->node->order_count, row, &walker->order);
     tv_piled_add(level->rows, worker, record, &walker->order, row, level->reads->len);
 }
 
@@ -154,7 +154,7 @@ static const TvPiledRow *first_kept(const TvPile *pile)
 }
 
 /* The slice is of the far rows. */
-static bool match_junctions(TvLevel *level, TvSlice slice, unsigned worker, GError **error)
+static bool match_junctions(TvLevel *level, TvPileSlice slice, unsigned worker, GError **error)
 {
     TvWalker *walker = walker_of(level, worker);
     for (size_t block = 0; block < tv_spill_blocks(level->junctions, slice.partition); block++) {
@@ -213,7 +213,7 @@ static void leave_unplaced(const TvLevel *level, const TvPile *pile, unsigned wo
     }
 }
 
-static bool fill_openings(TvLevel *level, TvSlice slice, unsigned worker, GError **error)
+static bool fill_openings(TvLevel *level, TvPileSlice slice, unsigned worker, GError **error)
 {
     TvWalker *walker = walker_of(level, worker);
     for (size_t block = 0; block < tv_spill_blocks(level->openings, slice.partition); block++) {
@@ -230,7 +230,7 @@ static bool fill_openings(TvLevel *level, TvSlice slice, unsigned worker, GError
     return true;
 }
 
-static bool place_families(TvLevel *level, TvSlice slice G_GNUC_UNUSED, unsigned worker,
+static bool place_families(TvLevel *level, TvPileSlice slice G_GNUC_UNUSED, unsigned worker,
                            GError **error G_GNUC_UNUSED)
 {
     const TvPiles *piles = &walker_of(level, worker)->piles;
@@ -270,7 +270,7 @@ static bool scan_level(TvLevel *level, GError **error)
 }
 
 /* Frees the spill once its slices are done. */
-static bool drain(TvLevel *level, TvSpill **rows, TvSliceTask task, GError **error)
+static bool drain(TvLevel *level, TvSpill **rows, TvPileTask task, GError **error)
 {
     bool done = tv_level_each_slice(level, *rows, task, error);
     g_clear_pointer(rows, tv_spill_free);

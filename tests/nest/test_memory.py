@@ -104,3 +104,15 @@ def test_the_same_bytes_under_any_memory(transvase, tmp_path, form):
         outputs.append({path.name: path.read_bytes() for path in (tmp_path / memory).iterdir()
                         if not path.name.startswith("_transvase")})
     assert outputs[0] == outputs[1] == outputs[2] != {}
+
+
+@pytest.mark.parametrize("memory", ["1G", "1M", "64K"])
+def test_small_large_and_negative_keys_find_their_children(transvase, memory):
+    keys = [*range(-300, 1500), *range(10**12, 10**12 + 1500)]
+    transvase.sqlite(FAMILY + "DELETE FROM p;" + "".join(
+        f"INSERT INTO p VALUES ({key}, 'x'); INSERT INTO c VALUES ({key}, {key}, 'of {key}');"
+        for key in keys).join(["BEGIN;", "COMMIT;"]))
+    project(transvase, NESTED)
+    transvase("migrate", "--memory", memory)
+    assert [[child["body"] for child in parent["children"]]
+            for parent in transvase.documents("out/p.jsonl")] == [[f"of {key}"] for key in keys]

@@ -17,6 +17,10 @@ static bool read_column(TvTable *table, json_t *json, TvColumnFacts *facts)
                     "ascending", &ascending, "hot", &facts->hot, "target", &facts->target) != 0)
         return false;
     facts->ascending = ascending;
+    facts->is_single = json_is_true(json_object_get(json, "single"));
+    facts->locale = json_string_value(json_object_get(json, "locale"));
+    facts->odd_type = json_string_value(json_object_get(json, "odd_type"));
+    facts->node_type = json_string_value(json_object_get(json, "node_type"));
     TvColumn *column =
         tv_table_add_column(table, name, tv_type_parse(type_name, &type) ? type : (TvType){0});
     column->declared_type = g_strdup(declared);
@@ -87,6 +91,7 @@ static bool read_source(TvCensus *census)
         !tv_dialect_parse(dialect, &census->dialect, NULL))
         return false;
     g_autoptr(TvSource) source = tv_source_new_bare(name, shown, census->dialect, NULL);
+    census->is_of_server = json_is_true(json_object_get(census->json, "server"));
     census->count = (unsigned)json_array_size(tables);
     census->tables = g_new0(TvTableFacts, census->count);
     for (unsigned i = 0; i < census->count; i++)
@@ -121,6 +126,12 @@ unsigned tv_census_position(const TvCensus *census, const TvTable *table)
     unsigned position = 0;
     g_ptr_array_find(census->catalog->tables, table, &position);
     return position;
+}
+
+const TvColumnFacts *tv_census_column(const TvCensus *census, const TvExpr *column)
+{
+    return &census->tables[tv_census_position(census, column->relation->table)]
+                .columns[column->column];
 }
 
 static void scale_column(TvColumnFacts *column, double factor)

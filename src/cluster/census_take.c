@@ -230,14 +230,17 @@ TvCensus *tv_census_take(const TvSource *source, const GPtrArray *tables, unsign
                          GError **error)
 {
     json_t *described = json_array();
-    g_autoptr(json_t) json = json_pack("{s:o, s:o, s:s, s:o}", "source", tv_json_text(source->name),
-                                       "at", tv_json_text(source->shown), "dialect",
-                                       tv_dialect_name(source->dialect), "tables", described);
+    g_autoptr(json_t) json =
+        json_pack("{s:o, s:o, s:s, s:b, s:o}", "source", tv_json_text(source->name), "at",
+                  tv_json_text(source->shown), "dialect", tv_dialect_name(source->dialect),
+                  "server", tv_source_is_server(source), "tables", described);
     for (unsigned i = 0; i < tables->len; i++) {
         json_t *table = survey_table(tables, tables->pdata[i], ranks, error);
         if (table == NULL)
             return NULL;
         json_array_append_new(described, table);
+        if (!tv_census_ask_types(tables->pdata[i], json_object_get(table, "columns"), error))
+            return NULL;
     }
     return tv_census_new(json, error);
 }

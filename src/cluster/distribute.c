@@ -73,13 +73,14 @@ static bool deal_rows(TvExchange *exchange, const TvTable *table, const TvSpread
     return rows != NULL;
 }
 
-static bool stage_table(const TvClusterNode *node, const TvTable *table, char *name,
+static bool stage_table(const TvClusterNode *node, const TvTableFacts *facts, char *name,
                         TvExchange *exchange, size_t buffer, TvTraffic *traffic, GError **error)
 {
     TvDatabase *database = node->database;
+    const TvTable *table = facts->table;
     TvTable shape = *table;
     shape.name = name;
-    return (tv_node_create_table(database, name, table, error) &&
+    return (tv_node_create_table(database, name, facts, error) &&
             tv_database_begin(database, error) &&
             tv_exchange_load(exchange, buffer, database, &shape, traffic, error) &&
             tv_database_commit(database, error) &&
@@ -98,7 +99,7 @@ bool tv_distribute_stage(const TvClusterNode *node, const char *id, const TvSpre
             ranks, table->column_count, spread->tables[i].kind == TV_BY_REPLICATING);
         TvTraffic traffic = {0};
         if ((ranks->rank == 0 && !deal_rows(exchange, tables->pdata[i], spread, i, ranks, error)) ||
-            !stage_table(node, table, name, exchange, buffer, &traffic, error))
+            !stage_table(node, &spread->census->tables[i], name, exchange, buffer, &traffic, error))
             return false;
         tv_buffer_append(rows, &traffic.rows, sizeof traffic.rows);
     }

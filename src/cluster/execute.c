@@ -2,7 +2,9 @@
 
 #include "base/hash.h"
 #include "cluster/exchange.h"
+#include "cluster/float_steps.h"
 #include "connect/sqlite/database.h"
+#include "model/key.h"
 
 typedef struct {
     TvRanks *ranks;
@@ -116,12 +118,21 @@ static bool clean_up(TvDatabase *database, const TvProgram *program, GError **er
     return true;
 }
 
+static int compare_bytes(G_GNUC_UNUSED void *data, int left_size, const void *left, int right_size,
+                         const void *right)
+{
+    return tv_key_compare(left, (size_t)left_size, right, (size_t)right_size);
+}
+
 /* SQLite sorts in runs as large as its page cache, and several times faster if those fit in the
  * processor's. The tables are mapped, and need no page cache. */
 static bool prepare_sqlite(TvDatabase *database, TvProgram *program, GError **error)
 {
+    sqlite3 *handle = tv_sqlite_database_handle(database);
+    sqlite3_create_collation(handle, "C", SQLITE_UTF8, NULL, compare_bytes);
     return tv_database_run(database, error, "PRAGMA cache_size = -1000") &&
-           tv_call_sites_define(&program->sites, tv_sqlite_database_handle(database), error);
+           tv_float_steps_define(handle, error) &&
+           tv_call_sites_define(&program->sites, handle, error);
 }
 
 bool tv_execute(TvRanks *ranks, TvDatabase *database, TvProgram *program, size_t buffer,
@@ -130,6 +141,11 @@ bool tv_execute(TvRanks *ranks, TvDatabase *database, TvProgram *program, size_t
     Run run = {ranks, database, buffer, answer};
     answer->measures = g_array_new(FALSE, FALSE, sizeof(TvMeasure));
     if (database->dialect == TV_DIALECT_SQLITE && !prepare_sqlite(database, program, error))
+        return false;
+    /* MySQL gives a quotient only four more places, and other sources give about as many as this.
+     */
+    if (database->dialect == TV_DIALECT_MYSQL && program->forms.plan->dialect != TV_DIALECT_MYSQL &&
+        !tv_database_run(database, error, "SET div_precision_increment = 20"))
         return false;
     /* The database's own transaction would take SQLite's lock for writing. */
     if (!tv_database_run(database, error, "BEGIN") || !check_same_program(ranks, program, error))

@@ -1,5 +1,8 @@
 #include "cluster/forecast.h"
 
+#include "cluster/floats.h"
+#include "sql/walk.h"
+
 #include <math.h>
 
 /* A key is hot if its rank has this much more than an even share. */
@@ -12,12 +15,31 @@ typedef struct {
     double simple;
 } Seconds;
 
+/* MySQL's LIKE follows its column's collation, and only those that compare bytes reach other nodes.
+ */
+static bool heed_case(const TvExpr *expr, G_GNUC_UNUSED void *data)
+{
+    if (tv_expr_is_call(expr, TV_FN_LIKE) && tv_expr_contains(expr, TV_EXPR_COLUMN))
+        ((TvExpr *)expr)->dialect = TV_DIALECT_POSTGRESQL;
+    return true;
+}
+
+static void heed_case_in_select(const TvSelect *select, void *data)
+{
+    tv_select_walk_exprs(select, heed_case, data);
+}
+
 static bool can_be_planned(TvQuery *query, const TvSpread *spread, const TvModel *model)
 {
     const GArray *values = query->parameters;
     if (values != NULL && !tv_plan_set_parameters(query->plan, (const void *)values->data,
                                                   values->len, &query->problem))
         return false;
+    if (!tv_floats_rewrite(query->plan, spread->census, model->nodes, &query->problem))
+        return false;
+    if (query->plan->kind == TV_PLAN_SELECT && spread->census->dialect == TV_DIALECT_MYSQL &&
+        model->nodes != TV_DIALECT_MYSQL)
+        tv_select_walk(query->plan->select, heed_case_in_select, NULL);
     g_autoptr(TvProgram) program = tv_program_new(query->plan, spread, model, 2, &query->problem);
     return program != NULL;
 }

@@ -96,35 +96,63 @@ static bool is_keyed_by_rowid(const TvDatabase *database, const TvTable *table)
     return key->declared_type != NULL && g_ascii_strcasecmp(key->declared_type, "integer") == 0;
 }
 
-static void declare_column(GString *out, TvDatabase *database, const TvTable *table,
-                           unsigned position)
+/* `has_locale`: the node is PostgreSQL, and does not order text by its bytes unless told to. */
+static const char *collation_of(const TvDatabase *database, const TvTableFacts *facts,
+                                unsigned position, bool has_locale)
 {
+    const TvColumn *column = &facts->table->columns[position];
+    const char *locale = facts->columns[position].locale;
+    if (tv_nodes_keep_collations(database->dialect, facts->table->source->dialect))
+        return column->collation;
+    if (database->dialect != TV_DIALECT_POSTGRESQL || column->type.kind != TV_TEXT ||
+        (column->collation != NULL && facts->columns[position].node_type == NULL))
+        return NULL;
+    return locale != NULL ? locale : has_locale ? "C" : NULL;
+}
+
+static void declare_column(GString *out, TvDatabase *database, const TvTableFacts *facts,
+                           unsigned position, bool has_locale)
+{
+    const TvTable *table = facts->table;
     const TvColumn *column = &table->columns[position];
     TvDialect source = table->source->dialect;
-    bool collates = column->collation && tv_nodes_keep_collations(database->dialect, source);
+    const char *collation = collation_of(database, facts, position, has_locale);
+    const char *own = database->dialect == source ? facts->columns[position].node_type : NULL;
     bool in_key = tv_columns_contain(table->key, position);
     g_string_append(out, tv_database_quote(database, column->name));
     if (database->dialect == TV_DIALECT_SQLITE) {
         declare_sqlite_type(out, column, source);
     } else {
         const char *type =
-            tv_database_column_type(database, column->type, in_key ? table->key.count : 0);
-        g_string_append_printf(out, " %.*s", (int)(collates ? strcspn(type, " ") : strlen(type)),
-                               type);
+            own ? own
+                : tv_database_column_type(database, column->type, in_key ? table->key.count : 0);
+        g_string_append_printf(out, " %.*s",
+                               (int)(collation && !own ? strcspn(type, " ") : strlen(type)), type);
+        /* An enum that compares bytes gets the clause that our text types end with. */
+        if (own != NULL && collation == NULL && column->type.kind == TV_TEXT &&
+            source == TV_DIALECT_MYSQL)
+            g_string_append(out, strstr(tv_database_column_type(database, column->type, 0), " "));
     }
-    declare_collation(out, collates ? column->collation : NULL, database->dialect);
+    declare_collation(out, collation, database->dialect);
     if (in_key && is_keyed_by_rowid(database, table))
         g_string_append(out, " PRIMARY KEY");
 }
 
-bool tv_node_create_table(TvDatabase *database, const char *name, const TvTable *table,
+bool tv_node_create_table(TvDatabase *database, const char *name, const TvTableFacts *facts,
                           GError **error)
 {
+    const TvTable *table = facts->table;
+    g_autofree char *sql = g_strdup_printf("SELECT count(*) FROM (%s) l", tv_database_locale_sql);
+    int64_t locales = 0;
+    if (database->dialect == TV_DIALECT_POSTGRESQL &&
+        !tv_database_query_integer(database, sql, NULL, 0, &locales, error))
+        return false;
     g_autoptr(GString) columns = g_string_new(NULL);
     for (unsigned i = 0; i < table->column_count; i++) {
         if (!tv_database_check_name(database, table->columns[i].name, error))
             return false;
-        declare_column(g_string_append(columns, i > 0 ? ", " : ""), database, table, i);
+        declare_column(g_string_append(columns, i > 0 ? ", " : ""), database, facts, i,
+                       locales > 0);
     }
     return tv_database_check_name(database, table->name, error) &&
            tv_database_run(database, error, "CREATE TABLE %s (%s)",

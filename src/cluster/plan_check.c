@@ -10,8 +10,18 @@ static void refuse_collation(TvPlanner *planner, const TvExpr *column)
                "\"%s\" is compared by the collation %s, which %s nodes do not have",
                tv_expr_column(column)->name, tv_expr_column(column)->collation,
                tv_dialect_name(planner->nodes));
-    if (planner->census->dialect != TV_DIALECT_POSTGRESQL)
+    if (planner->census->dialect != TV_DIALECT_POSTGRESQL ||
+        strcmp(tv_expr_column(column)->collation, "bpchar") == 0)
         tv_error_hint(&planner->error, "use %s nodes", tv_dialect_name(planner->census->dialect));
+}
+
+/* PostgreSQL's char(n) is one whose type carries the rule. */
+static bool keeps_collation(const TvPlanner *planner, const TvExpr *column)
+{
+    const TvExpr *base = tv_expr_base_column(column);
+    return tv_nodes_keep_collations(planner->nodes, planner->census->dialect) ||
+           (planner->nodes == planner->census->dialect && base != NULL &&
+            tv_census_column(planner->census, base)->node_type != NULL);
 }
 
 static bool is_plain_column(const TvExpr *expr)
@@ -30,7 +40,7 @@ static bool check_expr(const TvExpr *expr, void *data)
     if (expr->kind == TV_EXPR_PARAMETER)
         tv_planner_refuse(planner, expr->at, "a parameter with no value");
     if (expr->kind == TV_EXPR_COLUMN && tv_expr_column(expr)->collation != NULL &&
-        !tv_nodes_keep_collations(planner->nodes, planner->census->dialect))
+        !keeps_collation(planner, expr))
         refuse_collation(planner, expr);
     bool ignores_value = tv_expr_is_call(expr, TV_FN_IS_NULL) ||
                          (expr->function == TV_FN_COUNT && !expr->distinct && !expr->filter);
@@ -131,6 +141,8 @@ static void check_select(const TvSelect *select, void *data)
             tv_planner_refuse(planner, select->at, "WITH RECURSIVE");
     if (tv_planner_evaluates(planner))
         check_values_as_text(planner, select);
+    if (planner->census->is_of_server)
+        tv_plan_check_order(planner, select);
     check_outputs(planner, select, select->distinct);
     for (unsigned i = 0; i < select->order_by->len; i++)
         tv_expr_walk(((const TvSortKey *)select->order_by->pdata[i])->expr, check_expr, planner);

@@ -17,7 +17,7 @@ static const TvTableFacts *table_facts(const TvPlanner *planner, const TvTable *
 static const TvColumnFacts *column_facts(const TvPlanner *planner, const TvExpr *expr)
 {
     const TvExpr *base = tv_expr_base_column(expr);
-    return base ? &table_facts(planner, base->relation->table)->columns[base->column] : NULL;
+    return base ? tv_census_column(planner->census, base) : NULL;
 }
 
 double tv_fragment_busiest(const TvFragment *fragment)

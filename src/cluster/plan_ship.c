@@ -22,13 +22,15 @@ TvFragment *tv_fragment_new(TvPlanner *planner, const char *from, double rows)
 bool tv_planner_can_hash(const TvPlanner *planner, const TvExpr *expr)
 {
     TvKind kind = expr->type.kind;
-    if (expr->kind == TV_EXPR_LITERAL || planner->nodes == TV_DIALECT_SQLITE)
-        return expr->kind != TV_EXPR_LITERAL;
+    if (expr->kind == TV_EXPR_LITERAL || kind == TV_INTERVAL)
+        return false;
+    if (planner->nodes == TV_DIALECT_SQLITE)
+        return true;
     if (kind == TV_TEXT && planner->nodes == TV_DIALECT_MYSQL) {
         const TvExpr *base = tv_expr_base_column(expr);
         return base != NULL && tv_expr_column(base)->collation == NULL;
     }
-    return kind != TV_NULL && kind != TV_TIME && kind != TV_INTERVAL && kind != TV_JSON;
+    return kind != TV_NULL && kind != TV_TIME && kind != TV_JSON;
 }
 
 bool tv_fragment_keeps_together(const TvFragment *fragment, const GPtrArray *exprs)

@@ -140,7 +140,7 @@ bool tv_estimate_is_indexed(const TvExpr *expr);
 void tv_estimate_sort(const TvPlanner *planner, TvFragment *fragment, const GPtrArray *keys,
                       double words);
 
-/* plan_from.c, plan_join.c, plan_group.c, plan_select.c and plan_check.c */
+/* plan_from.c, plan_join.c, plan_group.c, plan_select.c, plan_check.c and plan_order.c */
 
 TvFragment *tv_plan_table(TvPlanner *planner, const TvRelation *relation);
 TvFragment *tv_plan_from(TvPlanner *planner);
@@ -163,3 +163,4 @@ TvFragment *tv_plan_grouping(TvPlanner *planner, TvFragment *fragment, bool whol
 TvFragment *tv_plan_select_rows(TvPlanner *planner, const TvSelect *select, bool only_for_first);
 /* Refuses what would not give the rows of one database. */
 void tv_plan_check(TvPlanner *planner, const TvPlan *plan);
+void tv_plan_check_order(TvPlanner *planner, const TvSelect *select);

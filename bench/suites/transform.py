@@ -1,11 +1,14 @@
-"""Transforms on a census-like CSV file of 82 columns, beside psql's \\copy and DuckDB."""
+"""Maps of a census-like CSV file of 82 columns, and reduces and queries of the DVD shop's CSV
+files, beside psql's \\copy and DuckDB."""
 import argparse
 import json
 import statistics
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import shop
 from timing import CACHE, PEERS, PROGRAM, Cost, compare, measure, ram_folder, servers, tool
 
 ROWS = 1_000_000
@@ -13,7 +16,19 @@ CASTS = ("int", "text", "decimal(12,2)", "text", "int", "date")
 EXPRESSIONS = ("{} + 1", "upper({})", "{} * 2", "coalesce({}, 'none')",
                "CASE WHEN {} < 50 THEN 1 ELSE 2 END", "extract(year FROM {})")
 COLUMNS = [("id", "int"), *((f"c{i}", CASTS[i % 6]) for i in range(81))]
-PARTS = ("postgres", "csv", "javascript")
+TOTALS = {"sales": "count(*)", "total": "sum(totalamount)", "latest": "max(orderdate)"}
+QUERIES = {
+    "a scan": "SELECT count(*), sum(quantity) FROM orderlines WHERE prod_id % 7 = 0",
+    "few groups": "SELECT orderdate, sum(quantity) FROM orderlines GROUP BY 1 ORDER BY 1",
+    "many groups": "SELECT orderid, sum(quantity) FROM orderlines GROUP BY 1"
+                   " ORDER BY 2 DESC, 1 LIMIT 10",
+    "the top ten": "SELECT * FROM orders ORDER BY totalamount DESC, id_order LIMIT 10",
+    "a join of four tables":
+        "SELECT country, category, sum(quantity * price) FROM orderlines"
+        " JOIN orders ON id_order = orderid JOIN customers ON id_customer = customerid"
+        " JOIN products ON id_prod = prod_id GROUP BY 1, 2 ORDER BY 1, 2",
+    "a window": "SELECT max(n) FROM (SELECT row_number() OVER (PARTITION BY customerid"
+                " ORDER BY orderdate) AS n FROM orders) AS numbered"}
 
 
 def wide_sql(*arguments: str) -> str:
@@ -78,17 +93,48 @@ def javascript(work: Path, source: Path, rounds: int) -> None:
         print(f"JavaScript, {label} | {seconds:.3f} s | {ROWS / seconds:,.0f} rows/s", flush=True)
 
 
+def duckdb_on_shop(folder: Path, statement: str) -> Cost:
+    """DuckDB is told the types, as schema.sql tells Transvase."""
+    return measure([tool("duckdb"), ":memory:", f".read {PEERS}/duckdb_source_csv.sql", statement],
+                   folder)
+
+
+def reduces(work: Path, folder: Path, rounds: int) -> None:
+    mappings = [{"to": name, "sql": text} for name, text in TOTALS.items()]
+    outputs = ", ".join(f"{text} AS {name}" for name, text in TOTALS.items())
+    for label, by in {"few groups": "orderdate", "many groups": "customerid"}.items():
+        transform = {"from": "orders", "steps": [{"reduce": {"by": by, "map": mappings}}],
+                     "to": {"at": "ours.csv", "mode": "replace"}}
+        (work / "transvase.yaml").write_text(json.dumps(
+            {"version": 1, "sources": {"shop": str(folder)}, "transforms": {"totals": transform}}))
+        copy = f"COPY (SELECT {by}, {outputs} FROM orders GROUP BY 1 ORDER BY 1) TO '{work}/d.csv'"
+        compare(f"reduce, {label}", rounds, partial(measure, [PROGRAM, "transform"], work),
+                DuckDB=partial(duckdb_on_shop, folder, copy))
+
+
+def queries(work: Path, folder: Path, rounds: int) -> None:
+    for label, query in QUERIES.items():
+        compare(f"sql, {label}", rounds, partial(measure, [PROGRAM, "sql", folder, query], work),
+                DuckDB=partial(duckdb_on_shop, folder, query))
+
+
+def wide_file(folder: Path) -> Path:
+    if not (folder / "wide.csv").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        measure([tool("duckdb"), "-c", wide_sql()], folder)
+    return folder.resolve() / "wide.csv"
+
+
 def main(arguments: list[str]) -> None:
+    on_census = {"postgres": to_postgres, "csv": to_csv, "javascript": javascript}
+    parts = on_census | {"reduce": reduces, "sql": queries}
     parser = argparse.ArgumentParser(prog="bench/run transform", description=__doc__)
-    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--orders", type=int, default=1_200_000, help="the size of the shop")
     parser.add_argument("--data", type=Path, default=CACHE / "wide", help="where wide.csv is kept")
     options = parser.parse_args(arguments)
-    source = options.data.resolve() / "wide.csv"
-    if not source.exists():
-        source.parent.mkdir(parents=True, exist_ok=True)
-        measure([tool("duckdb"), "-c", wide_sql()], source.parent)
-    for part, run in zip(PARTS, (to_postgres, to_csv, javascript)):
-        if options.only in (None, part):
-            with ram_folder() as work:
-                run(work, source, options.rounds)
+    for part in options.only:
+        source = wide_file(options.data) if part in on_census else shop.csv_folder(options.orders)
+        with ram_folder() as work:
+            parts[part](work, source, options.rounds)

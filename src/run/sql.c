@@ -14,7 +14,8 @@ static TvReport *sql(const TvCall *call, GError **error)
     if (session == NULL)
         return NULL;
     TvSqlQuery query = {tv_call_argument(call, has_source), .catalog = session->catalog,
-                        .context = session->context};
+                        .context = session->context,
+                        .most_rows = limit < INT64_MAX ? (uint64_t)limit + 1 : 0};
     g_auto(TvResult) result = {0};
     g_autoptr(TvReport) report = tv_report_new();
     if (!tv_sql_query_run(&query, &result, error) ||
@@ -34,7 +35,7 @@ const TvCommand tv_sql_command = {
     .usage = "[SOURCE] QUERY",
     .description =
         "A query on one database runs there, in its dialect. Any other is written as for\n"
-        "PostgreSQL, and runs in an embedded SQLite with exact decimals. It can only read.",
+        "PostgreSQL, and runs in Transvase itself, with exact decimals. It can only read.",
     .example = "transvase sql \"SELECT count(*) FROM shop.orders\"\n"
                "transvase sql exports/ \"SELECT city, sum(total) FROM orders GROUP BY city\"",
     .least_arguments = 1,

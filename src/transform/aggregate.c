@@ -28,12 +28,17 @@ enum { MYSQL_EXTRA_PLACES = 4 };
 
 static bool is_repeat(TvAggregate *aggregate, const TvValue *value)
 {
-    if (aggregate->seen == NULL)
-        aggregate->seen =
-            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    g_auto(TvBuffer) key = {0};
-    tv_key_append(&key, value);
-    return !g_hash_table_add(aggregate->seen, g_bytes_new(key.data, key.length));
+    /* Past what `chosen` holds, its room is free. */
+    TvBuffer *room = &aggregate->chosen;
+    size_t held = room->length;
+    tv_key_append(room, value);
+    TvCode code = tv_code_of_key(&(TvBuffer){room->data + held, room->length - held});
+    room->length = held;
+    tv_key_table_reserve(&aggregate->seen, 1);
+    uint32_t *seen = tv_key_table_put(&aggregate->seen, code, tv_code_hash(code));
+    bool was_seen = *seen != 0;
+    *seen = 1;
+    return was_seen;
 }
 
 static bool add_item(TvAggregate *aggregate, const TvExpr *call, const TvValue *inputs,
@@ -218,12 +223,53 @@ TvValue tv_aggregate_result(TvAggregate *aggregate, const TvExpr *call, TvArena 
     return tv_value_copy(result, arena);
 }
 
+/* The order of its terms would show in a sum of floats. */
+unsigned tv_aggregate_mergeable_kinds(const TvExpr *call)
+{
+    if (call->distinct || is_spread(call->function) || is_list(call->function))
+        return 0;
+    return is_sum(call->function) ? 1U << TV_NULL | 1U << TV_INTEGER | 1U << TV_DECIMAL : ~0U;
+}
+
+void tv_aggregate_summarize(const TvAggregate *aggregate, const TvExpr *call, TvArena *arena,
+                            TvValue *summary)
+{
+    summary[0] = tv_integer((int64_t)aggregate->count);
+    if (call->arg_count > 0)
+        summary[1] = tv_sum_total(&aggregate->sum, arena);
+    if (aggregate->chosen.length > 0)
+        tv_row_unpack(aggregate->chosen.data, &summary[1], 1);
+}
+
+void tv_aggregate_merge(TvAggregate *aggregate, const TvExpr *call, const TvValue *summary)
+{
+    uint64_t count = (uint64_t)summary[0].integer;
+    if (count > 0 && call->function != TV_FN_COUNT) {
+        tv_aggregate_add(aggregate, call, &summary[1], NULL);
+        count--;
+    }
+    aggregate->count += count;
+    aggregate->sum.count = is_sum(call->function) ? aggregate->count : 0;
+}
+
+void tv_aggregate_reset(TvAggregate *aggregate)
+{
+    tv_sum_clear(&aggregate->sum);
+    tv_buffer_release(&aggregate->chosen);
+    tv_buffer_release(&aggregate->items);
+    tv_arena_reset(&aggregate->arena);
+    if (aggregate->seen.count > 0)
+        tv_key_table_clear(&aggregate->seen);
+    aggregate->count = 0;
+    aggregate->mean = aggregate->squares = 0;
+}
+
 void tv_aggregate_clear(TvAggregate *aggregate)
 {
     tv_sum_clear(&aggregate->sum);
     tv_buffer_clear(&aggregate->chosen);
     tv_buffer_clear(&aggregate->items);
     tv_arena_clear(&aggregate->arena);
-    g_clear_pointer(&aggregate->seen, g_hash_table_unref);
+    tv_key_table_clear(&aggregate->seen);
     *aggregate = (TvAggregate){0};
 }

@@ -1,6 +1,7 @@
 /* One SQL aggregate over one group's rows, exactly. */
 #pragma once
 
+#include "model/key_table.h"
 #include "sql/plan.h"
 #include "sql/sum.h"
 
@@ -12,7 +13,7 @@ typedef struct {
     double squares;  /* of the differences from the mean */
     TvBuffer chosen; /* one packed value */
     TvBuffer items;  /* what is to be joined, in order */
-    GHashTable *seen;
+    TvKeyTable seen;
     TvArena arena;
 } TvAggregate;
 
@@ -26,5 +27,17 @@ bool tv_aggregate_remove(TvAggregate *aggregate, const TvExpr *call, const TvVal
                          GError **error);
 /* In `arena`. More rows may follow. */
 TvValue tv_aggregate_result(TvAggregate *aggregate, const TvExpr *call, TvArena *arena);
+
+/* A bit for each kind of input with which rows may be tallied apart and then merged, for the same
+ * result; 0 if they never may. */
+unsigned tv_aggregate_mergeable_kinds(const TvExpr *call);
+/* A summary is an integer, then a value if the call has an argument. */
+void tv_aggregate_summarize(const TvAggregate *aggregate, const TvExpr *call, TvArena *arena,
+                            TvValue *summary);
+/* Adds the rows that a summary stands for. */
+void tv_aggregate_merge(TvAggregate *aggregate, const TvExpr *call, const TvValue *summary);
+
+/* Makes it ready for another group, and keeps its memory. */
+void tv_aggregate_reset(TvAggregate *aggregate);
 /* Leaves it as `{0}`. */
 void tv_aggregate_clear(TvAggregate *aggregate);

@@ -204,13 +204,21 @@ static GPtrArray *visible_tables(const TvTransform *transform, const TvCatalog *
     return tables;
 }
 
+TvChain *tv_chain_new_bare(TvContext *context)
+{
+    static const TvTransform query = {.name = {"query"}};
+    TvChain *chain = g_new(TvChain, 1);
+    *chain =
+        (TvChain){&query, context, g_ptr_array_new_with_free_func((GDestroyNotify)tv_table_free),
+                  .rejects = tv_rejects_new(), .texts = g_string_chunk_new(4096)};
+    return chain;
+}
+
 TvChain *tv_chain_new(const TvTransform *transform, const TvCatalog *catalog,
                       TvChainOptions options, TvContext *context, GError **error)
 {
-    g_autoptr(TvChain) chain = g_new(TvChain, 1);
-    *chain =
-        (TvChain){transform, context, g_ptr_array_new_with_free_func((GDestroyNotify)tv_table_free),
-                  .rejects = tv_rejects_new(), .texts = g_string_chunk_new(4096)};
+    g_autoptr(TvChain) chain = tv_chain_new_bare(context);
+    chain->transform = transform;
     g_autoptr(GPtrArray) tables = visible_tables(transform, catalog);
     TvCatalog visible = *catalog;
     visible.tables = tables;

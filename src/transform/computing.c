@@ -12,7 +12,7 @@ void tv_computing_pass(TvComputing *computing, GString *out, const TvExpr *expr)
     tv_print_expr(out, expr, &computing->printer, computing->error ? NULL : &computing->error);
 }
 
-static bool is_computable(const TvExpr *expr)
+bool tv_computing_can(const TvExpr *expr)
 {
     return expr->kind == TV_EXPR_LITERAL ||
            (expr->kind == TV_EXPR_CALL && tv_builtin(expr->function)->help != NULL);
@@ -53,7 +53,7 @@ static int add_input(const TvExpr *expr, void *data)
 {
     const Slots *slots = data;
     const TvComputing *computing = slots->computing;
-    if (!slots->takes_all && is_computable(expr) &&
+    if (!slots->takes_all && tv_computing_can(expr) &&
         !computing->is_held(expr, computing->printer.data))
         return -1;
     g_ptr_array_add(slots->inputs, (TvExpr *)expr);
@@ -65,7 +65,7 @@ void tv_computing_print_site(TvComputing *computing, GString *out, const TvExpr 
 {
     GPtrArray *sites = computing->sites->list;
     TvCallSite *site = g_new(TvCallSite, 1);
-    bool is_scalar = converts || is_computable(expr);
+    bool is_scalar = converts || tv_computing_can(expr);
     *site = (TvCallSite){computing->sites, expr, .form = form,
                          .inputs = is_scalar ? g_ptr_array_new() : tv_aggregate_inputs(expr)};
     g_autofree char *name = g_strdup_printf("transvase_%u", sites->len);
@@ -90,7 +90,7 @@ void tv_computing_print_site(TvComputing *computing, GString *out, const TvExpr 
 static bool is_ours(const TvExpr *expr)
 {
     TvFunction function = expr->function;
-    if (is_computable(expr))
+    if (tv_computing_can(expr))
         return !is_native(expr);
     if (expr->kind != TV_EXPR_AGGREGATE && expr->kind != TV_EXPR_WINDOW)
         return false;

@@ -16,6 +16,8 @@ typedef struct {
     GError *error;
 } TvComputing;
 
+/* Whether our evaluator has this literal or function, whatever its arguments. */
+bool tv_computing_can(const TvExpr *expr);
 /* As the printer's `expr`. The plan must outlive the sites. */
 bool tv_computing_print(TvComputing *computing, GString *out, const TvExpr *expr);
 /* Has the printer spell `expr` itself, though not what is inside it. */

@@ -1,5 +1,6 @@
 #include "connect/sqlite/database.h"
 #include "transform/embedding.h"
+#include "transform/stage.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
@@ -60,7 +61,7 @@ static bool prepare(TvEmbedded *embedded, GError **error)
         return tv_fail(error, TV_ERROR_INPUT, "a query cannot have parameters here");
     if (!tv_embedded_print(embedded, sql, error) ||
         !tv_call_sites_define(&embedded->sites, embedded->handle, error) ||
-        !tv_sqlite_execute(embedded->handle, "PRAGMA temp.journal_mode = OFF; BEGIN", error))
+        !tv_sqlite_execute(embedded->handle, "BEGIN", error))
         return false;
     for (unsigned i = 0; i < embedded->tables->len; i++)
         if (!create_table(embedded, i, error))
@@ -81,6 +82,7 @@ TvEmbedded *tv_embedded_new(const TvPlan *plan, TvContext *context, GError **err
                              database,
                              handle,
                              .tables = g_ptr_array_new_with_free_func(free_table),
+                             .indexes = tv_held_indexes_new(),
                              .sites = tv_call_sites_new(),
                              .results = {handle}};
     if (prepare(embedded, error))
@@ -93,6 +95,7 @@ void tv_embedded_free(TvEmbedded *embedded)
 {
     sqlite3_finalize(embedded->statement);
     g_ptr_array_unref(embedded->tables);
+    g_ptr_array_unref(embedded->indexes);
     tv_call_sites_clear(&embedded->sites);
     tv_forms_clear(&embedded->forms);
     tv_sqlite_decoder_clear(&embedded->results);
@@ -137,10 +140,10 @@ static bool insert_rows(TvEmbedded *embedded, const TvHeldTable *held, const TvB
 
 static bool load_table(TvEmbedded *embedded, const TvHeldTable *held, GError **error)
 {
-    g_autofree TvScanColumn *columns = g_new0(TvScanColumn, held->columns->len);
+    g_auto(TvColumns) columns = {0};
     for (unsigned i = 0; i < held->columns->len; i++)
-        columns[i].column = g_array_index(held->columns, TvHeldColumn, i).column;
-    TvScan *scan = tv_table_scan(held->table, &(TvScanRequest){columns, held->columns->len}, error);
+        tv_columns_add(&columns, g_array_index(held->columns, TvHeldColumn, i).column);
+    TvScan *scan = tv_scan_columns(held->table, columns, error);
     if (scan == NULL)
         return false;
     g_autoptr(TvStream) rows = tv_scan_to_stream(scan);
@@ -161,6 +164,7 @@ bool tv_embedded_load(TvEmbedded *embedded, GError **error)
     for (unsigned i = 0; i < embedded->tables->len; i++)
         if (!load_table(embedded, embedded->tables->pdata[i], error))
             return false;
+    tv_embedded_create_indexes(embedded);
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 typedef struct {
     TvEmbedded *embedded;
+    GHashTable *terms; /* of indexes: those that are not yet printed */
     TvComputing computing;
 } Printing;
 
@@ -59,9 +60,21 @@ static void print_column(GString *out, const TvExpr *expr, TvDecimalForm form, v
         tv_computing_pass(&printing->computing, out, expr);
 }
 
-static bool print_expr(GString *out, const TvExpr *expr, void *printing)
+static bool print_expr(GString *out, const TvExpr *expr, void *data)
 {
-    return tv_computing_print(&((Printing *)printing)->computing, out, expr);
+    Printing *printing = data;
+    const TvExpr *bare = expr;
+    void *found = NULL;
+    size_t start = out->len;
+    tv_forms_unmark(&bare);
+    g_hash_table_steal_extended(printing->terms, bare, NULL, &found);
+    bool printed = tv_computing_print(&printing->computing, out, expr);
+    TvHeldIndex *index = found;
+    if (printed && index != NULL) {
+        index->table = hold_table(printing->embedded, index->relation->table);
+        tv_held_index_add_term(index, out->str + start);
+    }
+    return printed;
 }
 
 static const TvSelect *mark_select(const TvSelect *select, void *printing)
@@ -71,7 +84,8 @@ static const TvSelect *mark_select(const TvSelect *select, void *printing)
 
 bool tv_embedded_print(TvEmbedded *embedded, GString *sql, GError **error)
 {
-    Printing printing = {embedded};
+    g_autoptr(GHashTable) terms = tv_embedded_choose_indexes(embedded);
+    Printing printing = {embedded, terms};
     embedded->forms.plan = embedded->plan;
     printing.computing = (TvComputing){{TV_DIALECT_SQLITE, .expr = print_expr, .table = print_table,
                                         .data = &printing, .select = mark_select},

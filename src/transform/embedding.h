@@ -20,13 +20,22 @@ typedef struct {
     sqlite3_stmt *empty;
 } TvHeldTable;
 
+/* An index on the table of `relation`, by which rows of `other` find theirs. */
+typedef struct {
+    const TvRelation *relation;
+    const TvRelation *other;
+    unsigned table;
+    GString *terms;
+} TvHeldIndex;
+
 struct TvEmbedded {
     const TvPlan *plan;
     TvContext *context;
     TvDatabase *database;
     sqlite3 *handle;
     sqlite3_stmt *statement;
-    GPtrArray *tables; /* TvHeldTable * */
+    GPtrArray *tables;  /* TvHeldTable * */
+    GPtrArray *indexes; /* TvHeldIndex * */
     TvCallSites sites;
     TvForms forms; /* the sites point into these */
     TvSqliteDecoder results;
@@ -34,5 +43,14 @@ struct TvEmbedded {
     unsigned millions;
 };
 
-/* The plan as SQLite's SQL. Fills `tables` and `sites`. */
+/* The plan as SQLite's SQL. Fills `tables`, `indexes` and `sites`. */
 bool tv_embedded_print(TvEmbedded *embedded, GString *sql, GError **error);
+
+GPtrArray *tv_held_indexes_new(void);
+/* Adds the indexes that the joins need, and gives a table from each expression to the one in which
+ * it is a term. */
+GHashTable *tv_embedded_choose_indexes(TvEmbedded *embedded);
+/* `sql` is the term as the query has it. */
+void tv_held_index_add_term(TvHeldIndex *index, const char *sql);
+/* Once the tables are full. */
+void tv_embedded_create_indexes(TvEmbedded *embedded);

@@ -71,7 +71,8 @@ static uint64_t row_number(const TvTable *origin, uint64_t place, unsigned worke
 bool tv_stage_blame(const TvStage *stage, uint64_t place, const char *field, unsigned worker,
                     GError **error)
 {
-    if (error == NULL || !g_error_matches(*error, TV_ERROR, TV_ERROR_INPUT))
+    if (stage->origin == NULL || error == NULL ||
+        !g_error_matches(*error, TV_ERROR, TV_ERROR_INPUT))
         return false;
     uint64_t number = row_number(stage->origin, place, worker);
     g_autofree char *row = number ? g_strdup_printf("row %" G_GUINT64_FORMAT, number) : NULL;

@@ -106,16 +106,23 @@ static void free_filter(void *state)
     g_free(filter);
 }
 
-TvTable *tv_filter_new(const TvStage *stage, GError **error)
+TvTable *tv_filter_by(const TvStage *stage, const TvExpr *condition, GError **error)
 {
     g_autoptr(TvTable) table = tv_shape_copy(stage->input);
-    Filter *filter = g_new(Filter, 1);
-    TvWord text = stage->step->text;
-    *filter = (Filter){*stage, tv_plan_new_expression(text.text, text.at, stage->input, error)};
+    Filter *filter = g_memdup2(&(Filter){*stage}, sizeof(Filter));
     table->reader = (TvReader){scan_filter, filter, free_filter};
-    if (filter->plan != NULL)
-        filter->condition = tv_formula_reading(filter->plan->expr, &filter->reads, error);
+    filter->condition = tv_formula_reading(condition, &filter->reads, error);
     if (filter->condition == NULL || !tv_formula_check_condition(filter->condition, error))
         return NULL;
     return g_steal_pointer(&table);
+}
+
+TvTable *tv_filter_new(const TvStage *stage, GError **error)
+{
+    TvWord text = stage->step->text;
+    g_autoptr(TvPlan) plan = tv_plan_new_expression(text.text, text.at, stage->input, error);
+    TvTable *table = plan != NULL ? tv_filter_by(stage, plan->expr, error) : NULL;
+    if (table != NULL)
+        ((Filter *)table->reader.state)->plan = g_steal_pointer(&plan);
+    return table;
 }

@@ -88,8 +88,12 @@ static bool add_row(Group *group, const TvValue *row, size_t width, GError **err
     for (unsigned i = 0; i < reduction->tallies->len; i++) {
         const TvTallied *tally = &g_array_index(reduction->tallies, TvTallied, i);
         group->output = tally->output;
-        if (tv_value_is_true(row[tally->slot]) &&
-            !tv_aggregate_add(&group->aggregates[i], tally->call, row + tally->slot + 1, error))
+        TvAggregate *aggregate = &group->aggregates[i];
+        const TvValue *passes = &row[tally->slot];
+        if (passes->kind == TV_INTEGER)
+            tv_aggregate_merge(aggregate, tally->call, passes);
+        else if (tv_value_is_true(*passes) &&
+                 !tv_aggregate_add(aggregate, tally->call, passes + 1, error))
             return false;
     }
     return true;
@@ -122,7 +126,7 @@ static bool put_group(Group *group, GError **error)
         const TvTallied *tally = &g_array_index(reduction->tallies, TvTallied, i);
         group->first[tally->slot] =
             tv_aggregate_result(&group->aggregates[i], tally->call, &group->arena);
-        tv_aggregate_clear(&group->aggregates[i]);
+        tv_aggregate_reset(&group->aggregates[i]);
     }
     TvValue *out = tv_arena_alloc(&group->arena, reduction->casts->len * sizeof *out);
     for (unsigned i = 0; i < reduction->folds->len; i++)
@@ -166,7 +170,7 @@ static bool reject_group(Group *group, GError **error)
     for (unsigned i = 0; i < reduction->folds->len; i++)
         group->lists[i].length = 0;
     for (unsigned i = 0; i < reduction->tallies->len; i++)
-        tv_aggregate_clear(&group->aggregates[i]);
+        tv_aggregate_reset(&group->aggregates[i]);
     g_clear_error(&group->failure);
     return true;
 }

@@ -252,7 +252,13 @@ void tv_map_add_column(TvTable *map, const char *name, unsigned column, TvType c
 bool tv_map_add_expr(TvTable *map, const char *name, const TvExpr *expr, TvType cast,
                      GError **error)
 {
-    TvFormula *formula = tv_formula_reading(expr, &((Map *)map->reader.state)->reads, error);
+    Map *state = map->reader.state;
+    if (expr->kind == TV_EXPR_COLUMN) {
+        add_cell(map, name, (Cell){NULL, (int)add_read(&state->reads, expr->column), cast},
+                 expr->type.kind == TV_TEXT ? (TvType){TV_TEXT} : expr->type);
+        return true;
+    }
+    TvFormula *formula = tv_formula_reading(expr, &state->reads, error);
     if (formula != NULL)
         add_cell(map, name, (Cell){formula, -1, cast}, tv_formula_type(formula));
     return formula != NULL;

@@ -4,7 +4,7 @@
 #include "sql/script.h"
 #include "sql/walk.h"
 #include "transform/embedded.h"
-#include "transform/stash.h"
+#include "transform/shortcuts.h"
 
 /* The source of all the plan's tables, if it is one that takes queries. */
 static TvSource *sole_source(const TvPlan *plan, TvSource *otherwise)
@@ -103,43 +103,76 @@ static bool run_inside(const TvSqlQuery *query, const TvPlan *plan, TvSource *so
 
 typedef struct {
     TvStream stream;
-    TvStream *rows;
-    TvEmbedded *embedded;
     TvPlan *plan;
-} EmbeddedRows;
+    TvChain *chain;
+    TvEmbedded *embedded;
+    TvStream *rows;
+} OwnRows;
 
-static bool embedded_next(TvStream *stream, TvBatch *batch, GError **error)
+static bool own_rows_next(TvStream *stream, TvBatch *batch, GError **error)
 {
-    return tv_stream_next(((EmbeddedRows *)stream)->rows, batch, error);
+    return tv_stream_next(((OwnRows *)stream)->rows, batch, error);
 }
 
-static void embedded_free(TvStream *stream)
+static void own_rows_free(TvStream *stream)
 {
-    EmbeddedRows *rows = (EmbeddedRows *)stream;
-    tv_stream_free(rows->rows);
-    tv_embedded_free(rows->embedded);
-    tv_plan_free(rows->plan);
-    g_free(rows);
+    OwnRows *own = (OwnRows *)stream;
+    g_clear_pointer(&own->rows, tv_stream_free);
+    g_clear_pointer(&own->embedded, tv_embedded_free);
+    tv_chain_free(own->chain);
+    tv_plan_free(own->plan);
+    g_free(own);
 }
 
-/* Takes over the plan if it succeeds. */
-static bool run_embedded(const TvSqlQuery *query, TvPlan **plan, TvResult *result, GError **error)
+static TvStream *start_rows(const TvSqlQuery *query, OwnRows *own, bool takes_shortcuts,
+                            GError **error)
 {
-    g_autoptr(TvEmbedded) embedded = tv_embedded_new(*plan, query->context, error);
-    if (embedded == NULL || !tv_embedded_load(embedded, error))
+    const TvTable *table = NULL;
+    tv_plan_prune(own->plan);
+    if (takes_shortcuts &&
+        !tv_shortcuts_take(own->plan, own->chain, query->most_rows, &table, error))
+        return NULL;
+    if (table != NULL) {
+        TvScan *scan = tv_table_scan(table, NULL, error);
+        return scan != NULL ? tv_scan_to_stream(scan) : NULL;
+    }
+    own->embedded = tv_embedded_new(own->plan, query->context, error);
+    return own->embedded != NULL && tv_embedded_load(own->embedded, error)
+               ? tv_embedded_run(own->embedded)
+               : NULL;
+}
+
+/* Takes over the plan. */
+static bool run_outside(const TvSqlQuery *query, TvPlan *plan, bool takes_shortcuts,
+                        TvResult *result, GError **error)
+{
+    OwnRows *own = g_new(OwnRows, 1);
+    *own = (OwnRows){{own_rows_next, own_rows_free}, plan, tv_chain_new_bare(query->context)};
+    g_autoptr(TvStream) rows = &own->stream;
+    own->rows = start_rows(query, own, takes_shortcuts, error);
+    if (own->rows == NULL)
         return false;
-    const GPtrArray *outputs = (*plan)->select->outputs;
-    result->shape = tv_table_new("query");
-    for (unsigned i = 0; i < outputs->len; i++) {
-        const TvOutput *output = outputs->pdata[i];
+    *result = (TvResult){tv_table_new("query"), g_steal_pointer(&rows)};
+    for (unsigned i = 0; i < plan->select->outputs->len; i++) {
+        const TvOutput *output = plan->select->outputs->pdata[i];
         tv_table_add_column(result->shape, output->name,
                             output->type.kind == TV_TEXT ? (TvType){TV_TEXT} : output->type);
     }
-    EmbeddedRows rows = {{embedded_next, embedded_free}, tv_embedded_run(embedded)};
-    rows.embedded = g_steal_pointer(&embedded);
-    rows.plan = g_steal_pointer(plan);
-    result->rows = g_memdup2(&rows, sizeof rows);
     return true;
+}
+
+/* Where the shortcuts refuse the data, SQLite has the last word. */
+static bool run_ourselves(const TvSqlQuery *query, TvPlan *plan, TvResult *result, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (run_outside(query, plan, true, result, &cause))
+        return true;
+    if (!g_error_matches(cause, TV_ERROR, TV_ERROR_INPUT)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    TvPlan *afresh = bind_query(query, error);
+    return afresh != NULL && run_outside(query, afresh, false, result, error);
 }
 
 static bool only_reads(const char *text, TvDialect dialect)
@@ -182,7 +215,7 @@ static bool attempt(const TvSqlQuery *query, TvResult *result, GError **error)
         return tv_fail_at(error, query->at, "a query can only read: it must be one SELECT");
     TvSource *source = sole_source(plan, default_source(query));
     if (source == NULL || !runs_inside(plan, source))
-        return run_embedded(query, &plan, result, error);
+        return run_ourselves(query, g_steal_pointer(&plan), result, error);
     return run_inside(query, plan, source, result, error) || tv_error_locate(error, query->at);
 }
 

@@ -1,6 +1,6 @@
 /* The rows of a SELECT over a catalog. It runs inside the source where all its tables are of one
- * database and none is overlaid, and otherwise in embedded SQLite over the tables' readers
- * (embedded.h), as does arithmetic on a SQLite file's decimals. It is in the dialect of that one
+ * database and none is overlaid, and otherwise over the tables' readers (shortcuts.h, then
+ * embedded.h), as does arithmetic on a SQLite file's decimals. It is in the dialect of that one
  * database, overlaid or not, and otherwise in PostgreSQL's. Anything that writes is refused. */
 #pragma once
 
@@ -12,6 +12,7 @@ typedef struct {
     const TvCatalog *catalog;
     TvSource *source; /* if not NULL, the query sees only this source's tables */
     TvContext *context;
+    uint64_t most_rows; /* if not 0, no more rows than this will be read */
 } TvSqlQuery;
 
 /* Streams the rows, as worker 0; free them before reading the source in any other way. A column's

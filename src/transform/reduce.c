@@ -12,6 +12,18 @@ static void clear_fold(void *data)
     g_clear_pointer(&fold->function, tv_user_function_free);
 }
 
+static TvReduction reduction_new(const TvStage *stage)
+{
+    TvReduction reduction = {stage,
+                             tv_map_new(stage),
+                             tv_table_new(stage->chain->transform->name.text),
+                             g_array_new(FALSE, FALSE, sizeof(TvType)),
+                             g_array_new(FALSE, FALSE, sizeof(TvFold)),
+                             g_array_new(FALSE, FALSE, sizeof(TvTallied))};
+    g_array_set_clear_func(reduction.folds, clear_fold);
+    return reduction;
+}
+
 static void reduction_clear(TvReduction *reduction)
 {
     g_array_unref(reduction->folds);
@@ -49,32 +61,32 @@ static unsigned add_slots(TvReduction *reduction, TvColumns columns, TvType cast
     return reduction->map->column_count - columns.count;
 }
 
-typedef struct {
-    TvReduction *reduction;
-    TvPlan *plan;
-    const char *name;
-    GError *error;
-} Binding;
-
-static void add_tally(Binding *binding, const TvExpr *call)
+static bool add_tally(TvReduction *reduction, const TvExpr *call, const char *name, GError **error)
 {
-    TvReduction *reduction = binding->reduction;
+    static const TvExpr always = {
+        TV_EXPR_LITERAL, {TV_BOOLEAN}, .value = {.integer = true, .kind = TV_BOOLEAN}};
     TvTallied tally = {call, reduction->shape->column_count, reduction->map->column_count};
     g_array_append_val(reduction->tallies, tally);
     g_autoptr(GPtrArray) inputs = tv_aggregate_inputs(call);
-    g_ptr_array_insert(inputs, 0,
-                       call->filter ? call->filter
-                                    : tv_plan_literal(binding->plan, tv_boolean(true), call->at));
-    for (unsigned i = 0; i < inputs->len && binding->error == NULL; i++)
-        tv_map_add_expr(reduction->map, binding->name, inputs->pdata[i], no_cast, &binding->error);
+    bool added = tv_map_add_expr(reduction->map, name, call->filter ? call->filter : &always,
+                                 (TvType){TV_BOOLEAN}, error);
+    for (unsigned i = 0; added && i < inputs->len; i++)
+        added = tv_map_add_expr(reduction->map, name, inputs->pdata[i], no_cast, error);
+    return added;
 }
+
+typedef struct {
+    TvReduction *reduction;
+    const char *name;
+    GError *error;
+} Binding;
 
 static int slot_of(const TvExpr *expr, void *data)
 {
     Binding *binding = data;
     int slot = (int)binding->reduction->map->column_count;
     if (expr->kind == TV_EXPR_AGGREGATE)
-        add_tally(binding, expr);
+        add_tally(binding->reduction, expr, binding->name, binding->error ? NULL : &binding->error);
     else if (expr->kind == TV_EXPR_COLUMN)
         tv_map_add_column(binding->reduction->map, binding->name, expr->column, no_cast);
     else
@@ -112,7 +124,7 @@ static bool bind_expression(TvReduction *reduction, TvWord sql, const char *name
         take_first(reduction, reduction->map->column_count - 1);
         return true;
     }
-    Binding binding = {reduction, plan, name};
+    Binding binding = {reduction, name};
     TvFormula *formula = tv_formula_compile(expr, slot_of, &binding, error);
     add_fold(reduction, (TvFold){TV_FOLD_FORMULA, .formula = formula});
     if (formula != NULL)
@@ -175,16 +187,18 @@ static bool bind_mapping(TvReduction *reduction, const TvMapping *mapping, GErro
     return mapping->sql->len > 0 || bind_copies(reduction, mapping, error);
 }
 
+static TvTable *run(const TvReduction *reduction, GError **error)
+{
+    g_autoptr(TvTable) combined = tv_reduction_combine(reduction);
+    g_autoptr(TvTable) sorted =
+        tv_sort_flows(combined, reduction->key_width, reduction->stage->chain->context, error);
+    return sorted != NULL ? tv_reduction_fold(reduction, sorted, error) : NULL;
+}
+
 TvTable *tv_reduce(const TvStage *stage, GError **error)
 {
     const TvTransformStep *step = stage->step;
-    g_auto(TvReduction) reduction = {stage,
-                                     tv_map_new(stage),
-                                     tv_table_new(stage->chain->transform->name.text),
-                                     g_array_new(FALSE, FALSE, sizeof(TvType)),
-                                     g_array_new(FALSE, FALSE, sizeof(TvFold)),
-                                     g_array_new(FALSE, FALSE, sizeof(TvTallied))};
-    g_array_set_clear_func(reduction.folds, clear_fold);
+    g_auto(TvReduction) reduction = reduction_new(stage);
     g_auto(TvColumns) by = {0};
     if (!tv_find_columns(stage->input, step->by, &by, error))
         return NULL;
@@ -199,7 +213,38 @@ TvTable *tv_reduce(const TvStage *stage, GError **error)
         tv_fail_at(error, step->at, "\"reduce\" needs \"by\" or \"map\"");
         return NULL;
     }
-    g_autoptr(TvTable) sorted =
-        tv_sort_flows(reduction.map, by.count, stage->chain->context, error);
-    return sorted != NULL ? tv_reduction_fold(&reduction, sorted, error) : NULL;
+    reduction.key_width = by.count;
+    return run(&reduction, error);
+}
+
+static bool put_empty_group(TvTable *groups, const GPtrArray *calls, GError **error)
+{
+    g_auto(TvArena) arena = {0};
+    g_auto(TvStashWriter) writer = {groups};
+    TvValue *row = tv_arena_alloc(&arena, calls->len * sizeof *row);
+    for (unsigned i = 0; i < calls->len; i++)
+        row[i] = tv_aggregate_result(&(TvAggregate){0}, calls->pdata[i], &arena);
+    return tv_stash_put(&writer, row, 0, error) && tv_stash_flush(&writer, error);
+}
+
+TvTable *tv_reduce_to(const TvStage *stage, const GPtrArray *columns, unsigned key_width,
+                      GError **error)
+{
+    g_auto(TvReduction) reduction = reduction_new(stage);
+    reduction.key_width = key_width;
+    for (unsigned i = 0; i < columns->len; i++) {
+        const TvExpr *expr = columns->pdata[i];
+        const char *name = expr->name ? expr->name : "";
+        unsigned slot = reduction.map->column_count;
+        if (i < key_width ? !tv_map_add_expr(reduction.map, name, expr, no_cast, error)
+                          : !add_tally(&reduction, expr, name, error))
+            return NULL;
+        add_fold(&reduction, (TvFold){TV_FOLD_FIRST, .slot = slot});
+        add_output(&reduction, name, expr->type, no_cast);
+    }
+    g_autoptr(TvTable) groups = run(&reduction, error);
+    if (groups != NULL && key_width == 0 && groups->estimated_rows == 0 &&
+        !put_empty_group(groups, columns, error))
+        return NULL;
+    return g_steal_pointer(&groups);
 }

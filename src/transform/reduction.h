@@ -20,7 +20,9 @@ typedef struct {
 typedef struct {
     const TvExpr *call;
     unsigned output;
-    unsigned slot; /* whether the row passes its FILTER; its inputs follow */
+    /* Whether the row passes its FILTER; its inputs follow. A row that stands for several has the
+     * values of `tv_aggregate_summarize` there. */
+    unsigned slot;
 } TvTallied;
 
 typedef struct {
@@ -30,7 +32,11 @@ typedef struct {
     GArray *casts;   /* TvType, for each column of `shape` */
     GArray *folds;   /* TvFold */
     GArray *tallies; /* TvTallied */
+    unsigned key_width;
 } TvReduction;
 
-/* `sorted` is the map's rows from `tv_sort_flows`. The result is a stash. */
+/* The map's rows, some of them already tallied. */
+TvTable *tv_reduction_combine(const TvReduction *reduction);
+
+/* `sorted` is those rows from `tv_sort_flows`. The result is a stash. */
 TvTable *tv_reduction_fold(const TvReduction *reduction, const TvTable *sorted, GError **error);

@@ -1,220 +1,242 @@
-/* An external sort: each worker sorts runs that fit its share of memory, and those are merged. */
+/* An external sort by groups. Each task takes a range of the table's parts, and cuts it into runs
+ * that fit its share of memory. A run finds its groups by hashing, and sorts only their keys. */
 #include <stdlib.h>
 
 #include "base/workers.h"
-#include "model/key.h"
 #include "model/packed_row.h"
-#include "transform/stage.h"
+#include "transform/runs.h"
 
-enum { LEAST_RUN_BYTES = 1 << 20, MOST_RUN_BYTES = 32 << 20 };
-
-typedef struct {
-    const char *key; /* the packed row follows it */
-    size_t key_size;
-    uint64_t place;
-} Entry;
+enum { LEAST_RUN_BYTES = 1 << 20, MOST_RUN_BYTES = 16 << 20, TASKS_A_THREAD = 3 };
+enum { PAGE_BYTES = 32 << 10 };
 
 typedef struct {
-    TvArena arena;
-    TvBuffer entries;
-    TvBuffer record;
-    size_t bytes;
-} Run;
+    uint64_t start; /* the key's first bytes, which settle most comparisons */
+    const char *key;
+    uint32_t key_size;
+    uint32_t number;
+} Group;
+
+typedef struct {
+    TvKeyTable numbers; /* from 1 */
+    TvBuffer groups;    /* Group */
+    TvBuffer sizes;     /* size_t: of each group's records */
+    TvBuffer records;   /* in the order read, each after its group's number */
+    TvBuffer sorted;
+    TvBuffer key;
+    TvArena keys;
+} OpenRun;
 
 typedef struct {
     TvScan *scan;
     TvContext *context;
     unsigned key_width;
     size_t run_bytes;
-    Run *open_runs; /* one for each worker */
-    TvTable *runs;  /* a part for each */
-    atomic_size_t run_count;
+    size_t tasks;
+    OpenRun *open_runs; /* one for each worker */
+    GPtrArray **runs;   /* those of each task */
+    TvTable *pages;
+    atomic_size_t page_count;
 } Sorter;
 
-/* The row of one run that is next to be merged. */
-typedef struct {
-    TvStream *flow;
-    TvBatch batch;
-    size_t row;
-    Entry entry;
-} Cursor;
-
-static int compare_entries(const void *left, const void *right)
+static int compare_groups(const void *left, const void *right)
 {
-    const Entry *one = left;
-    const Entry *other = right;
-    int order = tv_key_compare(one->key, one->key_size, other->key, other->key_size);
-    return order != 0 ? order : (one->place > other->place) - (one->place < other->place);
+    const Group *one = left;
+    const Group *other = right;
+    if (one->start != other->start)
+        return one->start < other->start ? -1 : 1;
+    return tv_key_compare(one->key, one->key_size, other->key, other->key_size);
 }
 
-static bool close_run(void *data, size_t owner, unsigned worker G_GNUC_UNUSED, GError **error)
+/* Moves the records to `sorted`, and turns each group's size into where it ends there. */
+static void gather(OpenRun *run, Group *groups, size_t count)
 {
-    Sorter *sorter = data;
-    Run *run = &sorter->open_runs[owner];
-    size_t count = run->entries.length / sizeof(Entry);
-    if (count == 0)
-        return true;
-    Entry *entries = (Entry *)(void *)run->entries.data;
-    qsort(entries, count, sizeof *entries, compare_entries);
-    size_t width = sorter->runs->column_count - 1;
-    g_autofree TvValue *row = g_new(TvValue, width + 1);
-    g_auto(TvStashWriter) writer = {sorter->runs, sorter->run_count++};
-    for (const Entry *entry = entries; entry < entries + count; entry++) {
-        tv_row_unpack(entry->key + entry->key_size, row, width);
-        row[width] = tv_bytes(TV_BINARY, entry->key, entry->key_size);
-        if (!tv_stash_put(&writer, row, entry->place, error))
-            return false;
+    size_t *ends = (size_t *)(void *)run->sizes.data;
+    qsort(groups, count, sizeof *groups, compare_groups);
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = ends[groups[i].number];
+        ends[groups[i].number] = total;
+        total += size;
     }
-    tv_arena_reset(&run->arena);
-    run->entries.length = run->bytes = 0;
+    char *sorted = tv_buffer_reserve(&run->sorted, total);
+    for (const char *at = run->records.data; at < run->records.data + run->records.length;) {
+        uint32_t number = 0;
+        memcpy(&number, at, sizeof number);
+        size_t size = tv_run_record_size(at + sizeof number);
+        memcpy(sorted + ends[number], at + sizeof number, size);
+        ends[number] += size;
+        at += sizeof number + size;
+    }
+}
+
+/* The whole records from `at` on that fill a page, or all of them. */
+static TvValue cut_chunk(const char *at, const char *end)
+{
+    const char *cut = end - at <= PAGE_BYTES ? end : at;
+    while (cut < end && cut - at < PAGE_BYTES)
+        cut += tv_run_record_size(cut);
+    return tv_bytes(TV_BINARY, at, (size_t)(cut - at));
+}
+
+static bool write_pages(Sorter *sorter, const OpenRun *run, GArray *pages, GError **error)
+{
+    const Group *groups = (const void *)run->groups.data;
+    const size_t *ends = (const void *)run->sizes.data;
+    const char *at = run->sorted.data;
+    g_auto(TvStashWriter) writer = {sorter->pages};
+    size_t filled = PAGE_BYTES;
+    for (size_t i = 0; i < run->numbers.count;) {
+        const char *end = run->sorted.data + ends[groups[i].number];
+        TvValue chunk[] = {tv_bytes(TV_BINARY, groups[i].key, groups[i].key_size),
+                           cut_chunk(at, end)};
+        if (filled >= PAGE_BYTES) {
+            if (!tv_stash_flush(&writer, error))
+                return false;
+            writer.part = sorter->page_count++;
+            tv_run_add_page(pages, chunk[0], writer.part);
+            filled = 0;
+        }
+        if (!tv_stash_put(&writer, chunk, 0, error))
+            return false;
+        filled += chunk[0].length + chunk[1].length;
+        at += chunk[1].length;
+        i += at == end;
+    }
     return tv_stash_flush(&writer, error);
 }
 
-static void add_row(Run *run, const TvValue *row, size_t width, unsigned key_width, uint64_t place)
+static bool close_run(Sorter *sorter, OpenRun *run, size_t task, GError **error)
 {
-    run->record.length = 0;
-    for (unsigned i = 0; i < key_width; i++)
-        tv_key_append(&run->record, &row[i]);
-    size_t key_size = run->record.length;
-    tv_row_pack(&run->record, row, width);
-    Entry entry = {tv_arena_copy(&run->arena, run->record.data, run->record.length), key_size,
-                   place};
-    tv_buffer_append(&run->entries, &entry, sizeof entry);
-    run->bytes += run->record.length + 2 * sizeof entry;
+    if (run->numbers.count == 0)
+        return true;
+    GArray *pages = tv_run_new();
+    g_ptr_array_add(sorter->runs[task], pages);
+    gather(run, (Group *)(void *)run->groups.data, run->numbers.count);
+    bool written = write_pages(sorter, run, pages, error);
+    memset(run->numbers.slots, 0, tv_key_table_size(&run->numbers));
+    run->numbers.count = run->groups.length = run->sizes.length = run->records.length = 0;
+    tv_arena_reset(&run->keys);
+    return written;
 }
 
-static bool read_part(void *data, size_t part, unsigned worker, GError **error)
+static uint32_t add_group(OpenRun *run, const TvValue *row, unsigned key_width)
 {
-    Sorter *sorter = data;
-    Run *run = &sorter->open_runs[worker];
-    g_autoptr(TvStream) flow = sorter->scan->open(sorter->scan, part, worker, error);
-    for (TvBatch batch = {.rows = 1}; batch.rows > 0;) {
-        if (flow == NULL || !tv_context_check(sorter->context, error) ||
-            !tv_stream_next(flow, &batch, error))
-            return false;
-        for (size_t row = 0; row < batch.rows; row++)
-            add_row(run, tv_batch_row(&batch, row), batch.width, sorter->key_width,
-                    tv_flow_places(flow)[row]);
-        tv_progress_add(sorter->context, batch.rows);
-        if (run->bytes >= sorter->run_bytes && !close_run(sorter, worker, worker, error))
-            return false;
+    run->key.length = 0;
+    for (unsigned i = 0; i < key_width; i++)
+        tv_key_append(&run->key, &row[i]);
+    Group group = {0, tv_arena_copy(&run->keys, run->key.data, run->key.length),
+                   (uint32_t)run->key.length, (uint32_t)run->numbers.count - 1};
+    memcpy(&group.start, group.key, MIN(group.key_size, sizeof group.start));
+    group.start = GUINT64_FROM_BE(group.start);
+    tv_buffer_append(&run->groups, &group, sizeof group);
+    tv_buffer_append(&run->sizes, &(size_t){0}, sizeof(size_t));
+    return group.number + 1;
+}
+
+static bool add_rows(OpenRun *run, const TvBatch *batch, const uint64_t *places, unsigned key_width,
+                     GError **error)
+{
+    TvCode codes[TV_BATCH_ROWS];
+    tv_key_table_reserve(&run->numbers, batch->rows);
+    tv_batch_codes(batch, key_width, &run->numbers, &run->key, codes);
+    for (size_t i = 0; i < batch->rows; i++) {
+        uint32_t *known = tv_key_table_put(&run->numbers, codes[i], tv_code_hash(codes[i]));
+        if (*known == 0)
+            *known = add_group(run, tv_batch_row(batch, i), key_width);
+        uint32_t number = *known - 1;
+        tv_buffer_append(&run->records, &number, sizeof number);
+        size_t start = run->records.length;
+        tv_buffer_extend(&run->records, sizeof(TvRunHeader));
+        tv_row_pack(&run->records, tv_batch_row(batch, i), batch->width);
+        size_t size = run->records.length - start;
+        if (G_UNLIKELY(size > INT32_MAX))
+            return tv_fail(error, TV_ERROR_INPUT, "a row of over 2 GiB cannot be grouped");
+        memcpy(run->records.data + start, &(TvRunHeader){(uint32_t)size, places[i]},
+               sizeof(TvRunHeader));
+        ((size_t *)(void *)run->sizes.data)[number] += size;
     }
     return true;
 }
 
-static bool make_runs(Sorter *sorter, GError **error)
+static size_t held_bytes(const OpenRun *run)
+{
+    return 2 * run->records.length + 3 * run->groups.length + run->keys.size;
+}
+
+static bool read_part(Sorter *sorter, OpenRun *run, size_t task, TvStream *flow, GError **error)
+{
+    for (TvBatch batch = {.rows = 1}; batch.rows > 0;) {
+        if (!tv_context_check(sorter->context, error) || !tv_stream_next(flow, &batch, error) ||
+            !add_rows(run, &batch, tv_flow_places(flow), sorter->key_width, error) ||
+            (held_bytes(run) >= sorter->run_bytes && !close_run(sorter, run, task, error)))
+            return false;
+        tv_progress_add(sorter->context, batch.rows);
+    }
+    return true;
+}
+
+static bool read_range(void *data, size_t task, unsigned worker, GError **error)
+{
+    Sorter *sorter = data;
+    TvScan *scan = sorter->scan;
+    /* A copy, since the workers' runs lie side by side in the cache. */
+    OpenRun run = sorter->open_runs[worker];
+    bool done = true;
+    for (size_t part = task * scan->parts / sorter->tasks;
+         done && part < (task + 1) * scan->parts / sorter->tasks; part++) {
+        g_autoptr(TvStream) flow = scan->open(scan, part, worker, error);
+        done = flow != NULL && read_part(sorter, &run, task, flow, error);
+    }
+    done = done && close_run(sorter, &run, task, error);
+    sorter->open_runs[worker] = run;
+    return done;
+}
+
+static void clear_run(OpenRun *run)
+{
+    tv_key_table_clear(&run->numbers);
+    tv_buffer_clear(&run->groups);
+    tv_buffer_clear(&run->sizes);
+    tv_buffer_clear(&run->records);
+    tv_buffer_clear(&run->sorted);
+    tv_buffer_clear(&run->key);
+    tv_arena_clear(&run->keys);
+}
+
+/* Adds them to `runs`, in the order of their rows. */
+static bool make_runs(Sorter *sorter, GPtrArray *runs, GError **error)
 {
     TvContext *context = sorter->context;
-    g_autofree Run *runs = sorter->open_runs = g_new0(Run, context->threads);
-    bool made = tv_workers_run(context, sorter->scan->parts, read_part, sorter, error) &&
-                tv_workers_run(context, context->threads, close_run, sorter, error);
-    for (unsigned i = 0; i < context->threads; i++) {
-        tv_arena_clear(&runs[i].arena);
-        tv_buffer_clear(&runs[i].entries);
-        tv_buffer_clear(&runs[i].record);
-    }
+    g_autofree OpenRun *open_runs = sorter->open_runs = g_new0(OpenRun, context->threads);
+    g_autofree GPtrArray **by_task = sorter->runs = g_new(GPtrArray *, sorter->tasks);
+    for (size_t i = 0; i < sorter->tasks; i++)
+        by_task[i] = g_ptr_array_new();
+    bool made = tv_workers_run(context, sorter->tasks, read_range, sorter, error);
+    for (size_t i = 0; i < sorter->tasks; i++)
+        g_ptr_array_extend_and_steal(runs, by_task[i]);
+    for (unsigned i = 0; i < context->threads; i++)
+        clear_run(&open_runs[i]);
     return made;
-}
-
-static void free_cursor(void *data)
-{
-    Cursor *cursor = data;
-    tv_stream_free(cursor->flow);
-    g_free(cursor);
-}
-
-/* An empty batch marks the end of the run. */
-static bool advance(Cursor *cursor, TvContext *context, GError **error)
-{
-    if (++cursor->row >= cursor->batch.rows) {
-        cursor->row = 0;
-        if (!tv_context_check(context, error) ||
-            !tv_stream_next(cursor->flow, &cursor->batch, error))
-            return false;
-    }
-    if (cursor->batch.rows > 0) {
-        TvValue key = tv_batch_row(&cursor->batch, cursor->row)[cursor->batch.width - 1];
-        cursor->entry = (Entry){key.bytes, key.length, tv_flow_places(cursor->flow)[cursor->row]};
-    }
-    return true;
-}
-
-static bool is_before(const GPtrArray *heap, size_t one, size_t other)
-{
-    return one < heap->len && compare_entries(&((const Cursor *)heap->pdata[one])->entry,
-                                              &((const Cursor *)heap->pdata[other])->entry) < 0;
-}
-
-static void sift_down(GPtrArray *heap, size_t at)
-{
-    for (;;) {
-        size_t child = 2 * at + 1 + is_before(heap, 2 * at + 2, 2 * at + 1);
-        if (!is_before(heap, child, at))
-            return;
-        void *moved = heap->pdata[at];
-        heap->pdata[at] = heap->pdata[child];
-        heap->pdata[child] = moved;
-        at = child;
-    }
-}
-
-/* Once a part is full, it ends where the key next changes. */
-static bool put_sorted(TvStashWriter *writer, const Cursor *cursor, TvBuffer *last_key,
-                       GError **error)
-{
-    Entry entry = cursor->entry;
-    if (writer->rows >= TV_STASH_PART_ROWS &&
-        tv_key_compare(entry.key, entry.key_size, last_key->data, last_key->length) != 0) {
-        if (!tv_stash_flush(writer, error))
-            return false;
-        writer->part++;
-        writer->rows = 0;
-    }
-    if (writer->rows + 1 == TV_STASH_PART_ROWS) {
-        last_key->length = 0;
-        tv_buffer_append(last_key, entry.key, entry.key_size);
-    }
-    return tv_stash_put(writer, tv_batch_row(&cursor->batch, cursor->row), entry.place, error);
-}
-
-static bool merge(const Sorter *sorter, TvTable *sorted, GError **error)
-{
-    g_autoptr(TvScan) scan = tv_table_scan(sorter->runs, NULL, error);
-    g_autoptr(GPtrArray) heap = g_ptr_array_new_with_free_func(free_cursor);
-    for (size_t run = 0; run < sorter->run_count; run++) {
-        Cursor cursor = {scan->open(scan, run, 0, error)};
-        g_ptr_array_add(heap, g_memdup2(&cursor, sizeof cursor));
-        if (!advance(heap->pdata[run], sorter->context, error))
-            return false;
-    }
-    for (size_t at = heap->len; at-- > 0;)
-        sift_down(heap, at);
-    g_auto(TvStashWriter) writer = {sorted};
-    g_auto(TvBuffer) last_key = {0};
-    while (heap->len > 0) {
-        Cursor *least = heap->pdata[0];
-        if (!put_sorted(&writer, least, &last_key, error) ||
-            !advance(least, sorter->context, error))
-            return false;
-        if (least->batch.rows == 0)
-            g_ptr_array_remove_index_fast(heap, 0);
-        sift_down(heap, 0);
-    }
-    return tv_stash_flush(&writer, error);
 }
 
 TvTable *tv_sort_flows(const TvTable *table, unsigned key_width, TvContext *context, GError **error)
 {
-    g_autoptr(TvTable) shape = tv_shape_copy(table);
-    tv_table_add_column(shape, "key", (TvType){TV_BINARY});
-    g_autoptr(TvTable) runs = tv_stash_new(shape, context);
-    g_autoptr(TvTable) sorted = tv_stash_new(shape, context);
     g_autoptr(TvScan) scan = tv_table_scan(table, NULL, error);
-    Sorter sorter = {scan, context, key_width,
-                     CLAMP(context->memory / 3 / context->threads, LEAST_RUN_BYTES, MOST_RUN_BYTES),
-                     .runs = runs};
-    tv_progress_begin(context, table->estimated_rows, "grouping %s", table->name);
-    if (scan == NULL || !make_runs(&sorter, error) || !merge(&sorter, sorted, error))
+    if (scan == NULL)
         return NULL;
-    return g_steal_pointer(&sorted);
+    g_autoptr(TvTable) chunks = tv_table_new(table->name);
+    tv_table_add_column(chunks, "key", (TvType){TV_BINARY});
+    tv_table_add_column(chunks, "records", (TvType){TV_BINARY});
+    g_autoptr(TvTable) pages = tv_stash_new(chunks, context);
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    Sorter sorter = {scan,
+                     context,
+                     key_width,
+                     CLAMP(context->memory / 3 / context->threads, LEAST_RUN_BYTES, MOST_RUN_BYTES),
+                     MIN(scan->parts, (size_t)context->threads * TASKS_A_THREAD),
+                     .pages = pages};
+    tv_progress_begin(context, table->estimated_rows, "grouping %s", table->name);
+    if (!make_runs(&sorter, runs, error))
+        return NULL;
+    return tv_runs_merge(table, g_steal_pointer(&pages), g_steal_pointer(&runs));
 }

@@ -2,6 +2,7 @@
  * flows (stash.h), and a row's place is its part and its position in the step's origin. */
 #pragma once
 
+#include "model/key_table.h"
 #include "sql/formula.h"
 #include "transform/chain.h"
 #include "transform/stash.h"
@@ -23,20 +24,37 @@ typedef struct {
     const TvTransformStep *step;
     unsigned number;       /* from 1 */
     const TvTable *input;  /* its streams are flows */
-    const TvTable *origin; /* the last table before it whose rows were all new */
+    const TvTable *origin; /* the last table before it whose rows were all new; NULL in a query */
 } TvStage;
 
 enum { TV_PLACE_ROW_BITS = 40, TV_MOST_REJECTS = 1000000 };
 
+/* With no steps of its own, to keep the tables of a query's. */
+TvChain *tv_chain_new_bare(TvContext *context);
+
 /* `origin` as flows. */
 TvTable *tv_origin_new(const TvTable *origin);
 TvTable *tv_filter_new(const TvStage *stage, GError **error);
+/* `condition` is over the input's columns, and outlives the filter. */
+TvTable *tv_filter_by(const TvStage *stage, const TvExpr *condition, GError **error);
 /* Runs the step, and gives a stash. */
 TvTable *tv_reduce(const TvStage *stage, GError **error);
-/* A stash of the rows of `table`, each followed by the key of its first `key_width` values, sorted
- * by that key and then by place. Equal keys are in one part. */
+/* The same for a query's `columns` (TvExpr *): its keys, then its aggregates. With no keys there is
+ * always one row. */
+TvTable *tv_reduce_to(const TvStage *stage, const GPtrArray *columns, unsigned key_width,
+                      GError **error);
+/* The rows of `table`, each followed by the key of its first `key_width` values, sorted by that key
+ * and then in their own order. Equal keys are in one part. */
 TvTable *tv_sort_flows(const TvTable *table, unsigned key_width, TvContext *context,
                        GError **error);
+/* Those rows of `input` that may be among the first `count` in `order` (TvSortKey *), for which its
+ * first columns stand. It is scanned once, for all its columns, and its streams are not flows. */
+TvTable *tv_leaders_new(const TvTable *input, const GPtrArray *order, unsigned count,
+                        TvContext *context);
+/* The code of each row's first `key_width` values. It fetches their slots in `table` ahead. */
+void tv_batch_codes(const TvBatch *batch, unsigned key_width, const TvKeyTable *table,
+                    TvBuffer *scratch, TvCode *codes);
+
 /* An empty table with the name and the columns of `table`. */
 TvTable *tv_shape_copy(const TvTable *table);
 /* Scans the given columns, or where there are none the first. */

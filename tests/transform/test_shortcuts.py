@@ -1,0 +1,111 @@
+"""Filters, hash joins, groups and leaders that run before SQLite, with PostgreSQL as the judge."""
+import json
+import os
+import random
+from decimal import Decimal
+
+import pytest
+
+TABLE = "CREATE TABLE {} (id bigint, k bigint, g text, p decimal(6,2), d date, f float8);"
+QUERIES = [
+    "SELECT count(*), sum(k), min(g), avg(p), array_agg(id) FROM a WHERE id < 0",
+    "SELECT g, count(*) FROM a WHERE id < 0 GROUP BY g",
+    "SELECT 1, count(*) FROM a GROUP BY 1 LIMIT 1",
+    "SELECT g, count(*), (SELECT count(*) FROM b WHERE b.g = a.g) FROM a GROUP BY g",
+    "SELECT k + 1, (k + 1) * sum(p) FROM a GROUP BY k + 1 HAVING count(*) > (SELECT min(k) FROM b)",
+    "SELECT g, rank() OVER (ORDER BY sum(p)), count(*) OVER () FROM a GROUP BY g",
+    "SELECT g, string_agg(g, '' ORDER BY id), count(DISTINCT p), sum(f),"
+    " max(d) FILTER (WHERE k > 3) FROM a GROUP BY g",
+    "SELECT k, count(*) FROM a WHERE id IN (SELECT k FROM b WHERE p > 1) GROUP BY k",
+    "WITH s AS (SELECT k, sum(p) t FROM a GROUP BY k), unused AS (SELECT 1 / 0 FROM c)"
+    " SELECT x.k, y.t FROM s x JOIN s y ON x.k + 1 = y.k * 2",
+    "WITH s AS (SELECT k, p FROM a WHERE id < 9) SELECT k, (SELECT max(p) FROM s) FROM s",
+    "SELECT b.id, x.one FROM b LEFT JOIN (SELECT id, 1 one FROM c) x ON x.id = b.k * 3",
+    "SELECT id FROM (SELECT *, 1 / (id - 1) z FROM b ORDER BY p, id LIMIT 5) x",
+    "SELECT b.id, c.id FROM b FULL JOIN c ON upper(b.g) = upper(c.g) AND b.k = c.k",
+    "SELECT b.id, c.id FROM b JOIN c ON b.k BETWEEN c.k AND c.k + 1 OR b.id = c.id",
+    "SELECT b.id, c.id FROM b JOIN c ON b.d = c.d::timestamp AND b.k < c.k",
+    "SELECT id FROM c WHERE EXISTS (SELECT 1 FROM a WHERE a.k + 1 = c.id AND a.p > c.p)",
+    "SELECT id FROM b WHERE EXISTS (SELECT 1 FROM a WHERE a.k > 0 AND 8 / a.k = b.k)",
+    "WITH s AS (SELECT g, k FROM b), t AS (SELECT DISTINCT k FROM s)"
+    " SELECT * FROM t FULL JOIN (SELECT id FROM c UNION SELECT 99) u ON k * 2 = id",
+    "SELECT a.id, c.id FROM a LEFT JOIN (b JOIN c USING (k)) ON a.id = b.id + c.id",
+    "SELECT DISTINCT g FROM a WHERE p > 1 ORDER BY g LIMIT 3",
+    "SELECT count(*) FROM (SELECT 1 FROM a WHERE k > 2 LIMIT 700 OFFSET 5) x",
+    "SELECT id FROM a ORDER BY id DESC LIMIT 0",
+    "SELECT k FROM b WHERE p > 1 UNION SELECT count(*) FROM c GROUP BY g",
+]
+KEYS = ["{0}.k = {1}.id", "{0}.k = {1}.k AND {0}.g = {1}.g", "{0}.p = {1}.id", "{0}.f = {1}.p",
+        "{0}.id + 1 = {1}.id * 2", "{0}.k IS NOT DISTINCT FROM {1}.k AND {0}.d = {1}.d"]
+CONDITIONS = ["{0}.p > 1", "{0}.g IS NULL", "{0}.k < {1}.k", "({0}.k = 1 OR {1}.g = 'b')", "true",
+              "coalesce({1}.k, 2) = 2"]
+
+
+def random_query(chance):
+    names = chance.sample("abc", chance.randint(1, 3))
+    tables = names[0]
+    for position, name in enumerate(names[1:], 1):
+        pair = chance.sample([chance.choice(names[:position]), name], 2)
+        on = [chance.choice(KEYS), *chance.sample(CONDITIONS, chance.randint(0, 1))]
+        kind = chance.choice(["", "LEFT", "RIGHT", "" if "DISTINCT" in on[0] else "FULL"])
+        tables += f" {kind} JOIN {name} ON {' AND '.join(on).format(*pair)}"
+    where = chance.choice(CONDITIONS).format(*chance.choices(names, k=2))
+    one, other = (f"{chance.choice(names)}.{chance.choice('kgpd')}" for _ in range(2))
+    ids = ", ".join(f"{name}.id" for name in names)
+    return chance.choice([
+        f"SELECT {ids}, {one} FROM {tables} WHERE {where}",
+        f"SELECT {one}, count(*), count({other}), max({other}), sum({names[-1]}.p)"
+        f" FROM {tables} WHERE {where} GROUP BY 1",
+        f"SELECT {ids} FROM {tables} WHERE {where} ORDER BY {one} DESC, {other}, {ids}"
+        " LIMIT 7 OFFSET 2"])
+
+
+def rows(transvase, place, query, *options):
+    done = transvase("sql", place, query, "--json", *options, env={"TRANSVASE_PART_BYTES": "20000"})
+    return json.loads(done.stdout, parse_float=Decimal)["rows"]
+
+
+def test_queries_agree_with_postgresql(transvase, postgres):
+    chance = random.Random(1)
+    transvase.write("in/schema.sql", "".join(map(TABLE.format, "abc")))
+    for name, count in zip("abc", (1500, 40, 25)):
+        values = [(i, *(chance.choice([None, *choices]) for choices in (
+            range(9), "abc", ["0.50", "1.00", "2.00", "3.25"], ["2024-01-01", "2023-05-06"],
+            [0.5, 2, 7]))) for i in range(1, count + 1)]
+        transvase.write(f"in/{name}.csv", "id,k,g,p,d,f\n" + "".join(
+            ",".join("" if cell is None else str(cell) for cell in row) + "\n" for row in values))
+        postgres.execute(TABLE.format(name) + f"INSERT INTO {name} VALUES "
+                         + ",".join(["%s"] * count), values)
+    count = int(os.environ.get("TRANSVASE_QUERIES", 25))
+    for query in QUERIES + [random_query(chance) for _ in range(count)]:
+        ours, theirs = (rows(transvase, place, query) for place in ("in", postgres.url))
+        if "LIMIT 7" not in query:
+            ours, theirs = (sorted(found, key=lambda row: [(v is None, v) for v in row])
+                            for found in (ours, theirs))
+        assert ours == theirs, query
+
+
+def test_sqlite_decides_what_the_shortcuts_cannot(transvase):
+    transvase.sqlite("CREATE TABLE t (n INTEGER, p DECIMAL(5,2), g TEXT COLLATE NOCASE);"
+                     "INSERT INTO t VALUES (1, 0.1, 'a'), (9, 0.2, 'A'), ('', 0.4, 'b');", "s.db")
+    assert rows(transvase, "s.db", "SELECT sum(p) FROM t WHERE n > 5") == [[Decimal("0.6")]]
+    assert rows(transvase, "s.db", "SELECT sum(p) FROM t WHERE p < 0.3 GROUP BY g") == [
+        [Decimal("0.3")]]
+    assert rows(transvase, "s.db", "SELECT p + 1 FROM t ORDER BY n DESC LIMIT 1") == [
+        [Decimal("1.4")]]
+
+
+@pytest.mark.parametrize("memory", ["1M", "1G"])
+def test_a_join_of_any_size_has_every_pair(transvase, memory):
+    transvase.write("t.csv", "id\n" + "".join(f"{i}\n" for i in range(40000)))
+    query = "SELECT count(*), sum(b.id) FROM t a JOIN t b ON a.id * 2 = b.id + 2"
+    assert rows(transvase, "t.csv", query, "--memory", memory) == [
+        [20000, sum(range(0, 40000, 2))]]
+
+
+def test_a_query_reads_only_the_columns_that_it_uses(transvase):
+    transvase.write("t.csv", "id,n\n1,0\n")
+    query = "SELECT count(*) OVER () FROM (SELECT id, 1 / n AS q FROM t WHERE id > 0 LIMIT 5) x"
+    assert rows(transvase, "t.csv", query) == [[1]]
+    failed = transvase("sql", "t.csv", query.replace("count(*)", "count(q)"), status=2)
+    assert "division by zero" in failed.stderr

@@ -139,6 +139,8 @@ static void check_select(const TvSelect *select, void *data)
     for (unsigned i = 0; i < select->ctes->len; i++)
         if (((const TvCte *)select->ctes->pdata[i])->recursive)
             tv_planner_refuse(planner, select->at, "WITH RECURSIVE");
+    if (select->set_count > 0)
+        tv_planner_refuse(planner, select->at, "ROLLUP, CUBE or GROUPING SETS");
     if (tv_planner_evaluates(planner))
         check_values_as_text(planner, select);
     if (planner->census->is_of_server)

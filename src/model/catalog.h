@@ -11,6 +11,7 @@ typedef struct {
     TvType type;
     char *declared_type; /* as the source spells it; may be NULL */
     bool not_null;
+    bool is_rowid;    /* SQLite's "rowid" is another name for it */
     bool is_declared; /* the user gave its type, under `types` */
     /* NULL where equal means the same value. Otherwise the source's name for its rule (NOCASE,
      * utf8mb4_general_ci, citext), and joins to this column need `compare_as`. */

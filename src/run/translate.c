@@ -151,10 +151,10 @@ static bool add_query(Job *job, TvQuery *query, GError **error)
     if (translation == NULL)
         return refusal != NULL;
     tv_script_append_query(job->script, translation);
-    json_t *entry =
-        json_pack("{so sO sO* sO*}", "collection", tv_json_text(translation->collection),
-                  "pipeline", translation->pipeline, "collation", translation->collation,
-                  "parameters", translation->parameters);
+    json_t *entry = json_pack(
+        "{so sO sO* sO* sO* sO*}", "collection", tv_json_text(translation->collection), "pipeline",
+        translation->pipeline, "collation", translation->collation, "parameters",
+        translation->parameters, "assumes", translation->assumes, "advice", translation->advice);
     json_object_set_new(job->queries, query->name, entry);
 #if TV_WITH_MONGODB
     if (job->prover != NULL)

@@ -381,6 +381,12 @@ static TvKind type_extract(const TvExpr *call)
                : TV_INTEGER;
 }
 
+static TvKind other_zoning(const TvExpr *moment)
+{
+    TvKind kind = moment->type.kind;
+    return kind == TV_TIMESTAMP ? TV_TIMESTAMPTZ : tv_kind_is_moment(kind) ? TV_TIMESTAMP : TV_NULL;
+}
+
 static TvKind own_kind(const TvExpr *call)
 {
     bool sqlite = call->dialect == TV_DIALECT_SQLITE;
@@ -412,7 +418,8 @@ static TvKind own_kind(const TvExpr *call)
         return has_clock(call->args[1]) ? TV_TIMESTAMP : TV_DATE;
     case TV_FN_ROW:
     case TV_FN_OTHER:
-        return TV_NULL;
+        return is_named(call, "timezone") && call->arg_count == 2 ? other_zoning(call->args[1])
+                                                                  : TV_NULL;
     default:
         return number;
     }
@@ -434,8 +441,34 @@ static bool check_unit(TvBinder *binder, const TvExpr *call)
     return true;
 }
 
+/* "= ANY ('{1,2}')" becomes IN, if no element needs an escape. */
+static void spread_array(TvPlan *plan, TvExpr *call)
+{
+    const TvExpr *array = call->args[1];
+    g_autoptr(GRegex) element = g_regex_new(
+        "\\G[{,]\\s*(?:\"([^\"\\\\]*)\"|([^\\s,{}\"\\\\](?:[^,{}\"\\\\]*[^\\s,{}\"\\\\])?))\\s*", 0,
+        0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    GPtrArray *args = tv_plan_list(plan);
+    g_ptr_array_add(args, call->args[0]);
+    int end = 0;
+    for (g_regex_match(element, array->value.bytes, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        int group = g_match_info_get_match_count(match) - 1;
+        g_autofree char *text = g_match_info_fetch(match, group);
+        bool is_null = group == 2 && g_ascii_strcasecmp(text, "null") == 0;
+        g_ptr_array_add(args,
+                        tv_plan_literal(plan, is_null ? tv_null() : tv_text(text), array->at));
+        g_match_info_fetch_pos(match, 0, NULL, &end);
+    }
+    if (end > 0 && *array->value.bytes == '{' && strcmp(array->value.bytes + end, "}") == 0)
+        *call = *tv_plan_call(plan, TV_FN_IN, (TvExpr **)args->pdata, args->len, call->at);
+}
+
 bool tv_type_call(TvBinder *binder, TvExpr *call)
 {
+    if (tv_expr_is_named(call, "= ANY") && call->arg_count == 2 && is_text_literal(call->args[1]))
+        spread_array(binder->plan, call);
     static const char letters[] = "?bidszfnt?vj"; /* in the order of TvKind */
     TvFunction function = call->function;
     const TvBuiltin *builtin = tv_builtin(function);

@@ -1,6 +1,7 @@
 #include "sql/bind.h"
 
 #include "sql/builtin.h"
+#include "sql/lexer.h"
 #include "sql/walk.h"
 
 bool tv_bind_count(TvBinder *binder, unsigned terms, TvPosition at)
@@ -76,6 +77,21 @@ GPtrArray *tv_bind_columns(TvBinder *binder, TvRelation *relation, const char *n
     return columns;
 }
 
+static bool names_rowid(const TvBinder *binder, const TvExpr *name)
+{
+    return binder->plan->dialect == TV_DIALECT_SQLITE &&
+           tv_word_is(name->name, strlen(name->name), "rowid _rowid_ oid");
+}
+
+/* `relation` may be NULL. */
+static TvExpr *find_rowid(TvBinder *binder, const TvExpr *name, TvRelation *relation)
+{
+    for (unsigned i = 0; relation != NULL && i < relation->column_count; i++)
+        if (relation->columns[i].is_rowid && names_rowid(binder, name))
+            return tv_plan_column(binder->plan, relation, i, name->at);
+    return NULL;
+}
+
 static bool fail_no_column(TvBinder *binder, const TvExpr *name, TvRelation *relation)
 {
     const GPtrArray *columns =
@@ -88,6 +104,8 @@ static bool fail_no_column(TvBinder *binder, const TvExpr *name, TvRelation *rel
                    relation->name ? relation->name : relation->alias, name->name);
     else
         tv_fail_at(binder->error, name->at, "there is no column \"%s\"", name->name);
+    if (names_rowid(binder, name))
+        return tv_error_hint(binder->error, "only a rowid that is an INTEGER PRIMARY KEY is kept");
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (unsigned i = 0; columns != NULL && i < columns->len; i++)
         g_ptr_array_add(names, (char *)((const TvExpr *)columns->pdata[i])->name);
@@ -116,13 +134,24 @@ static bool find_in_scope(TvBinder *binder, const TvScope *scope, const TvExpr *
 {
     if (name->qualifier != NULL) {
         TvRelation *relation = tv_bind_find_relation(scope->select, name->qualifier);
-        return relation == NULL ||
-               (tv_bind_find_column(binder, tv_bind_columns(binder, relation, name->name),
-                                    name->name, name->at, found) &&
-                (*found != NULL || fail_no_column(binder, name, relation)));
+        if (relation == NULL)
+            return true;
+        if (!tv_bind_find_column(binder, tv_bind_columns(binder, relation, name->name), name->name,
+                                 name->at, found))
+            return false;
+        *found = *found ? *found : find_rowid(binder, name, relation);
+        return *found != NULL || fail_no_column(binder, name, relation);
     }
     if (!tv_bind_find_column(binder, scope->columns, name->name, name->at, found))
         return false;
+    const GPtrArray *relations = scope->select->relations;
+    if (*found == NULL && relations->len > 0 && names_rowid(binder, name) &&
+        find_alias(scope, name->name) == NULL) {
+        /* It must not be taken for that of an enclosing select. */
+        TvRelation *relation = relations->len == 1 ? relations->pdata[0] : NULL;
+        *found = find_rowid(binder, name, relation);
+        return *found != NULL || fail_no_column(binder, name, relation);
+    }
     TvExpr *alias = scope->aliases != TV_ALIASES_NONE ? find_alias(scope, name->name) : NULL;
     if (alias == NULL || (*found != NULL && column_wins(scope, *found)))
         return true;

@@ -293,7 +293,7 @@ static void find_bare_columns(TvSelect *select)
 /* With no grouping, MySQL's HAVING is one more filter. */
 static bool settle_grouping(TvBinder *binder, TvSelect *select)
 {
-    select->grouped = select->group_by->len > 0 || select->aggregates->len > 0;
+    select->grouped = select->group_by->len + select->set_count + select->aggregates->len > 0;
     if (!select->grouped && select->having != NULL && binder->plan->dialect == TV_DIALECT_MYSQL) {
         TvExpr *both[] = {g_steal_pointer(&select->having), select->where};
         select->where = tv_bind_new_call(binder, TV_FN_AND, both, both[1] ? 2 : 1, both[0]->at);

@@ -36,6 +36,8 @@ TvFunction tv_builtin_find(const char *name);
 const TvAlias *tv_alias_find(const char *name);
 /* For a call by name that is not yet resolved. */
 bool tv_builtin_is_aggregate(const TvExpr *call);
+/* Whether the aggregate's ORDER BY stands in WITHIN GROUP. */
+bool tv_orders_within_group(const char *name);
 /* The letter for an argument. */
 char tv_builtin_parameter(const TvBuiltin *builtin, unsigned position);
 /* Hints at the function whose name is nearest. */

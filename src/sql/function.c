@@ -250,6 +250,11 @@ const TvAlias *tv_alias_find(const char *name)
     return NULL;
 }
 
+bool tv_orders_within_group(const char *name)
+{
+    return tv_word_is(name, strlen(name), "percentile_cont percentile_disc mode");
+}
+
 bool tv_builtin_is_aggregate(const TvExpr *call)
 {
     TvFunction function = tv_builtin_find(call->name);

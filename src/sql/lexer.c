@@ -158,7 +158,7 @@ static size_t placeholder_length(const TvLexer *lexer, const char *at)
     bool wants_operand =
         (last->kind == TV_TOKEN_SYMBOL && !tv_token_is(last, ") ]")) ||
         tv_token_is(last, "select where on having and or not in like ilike between case when then "
-                          "else limit offset first next interval escape");
+                          "else limit offset first next interval escape zone binary regexp");
     return end > at || wants_operand ? (size_t)(end + 2 - at) : 0;
 }
 

@@ -153,13 +153,12 @@ static void parse_plain(TvParser *parser, TvSelect *select, const PgQuery__Selec
     parse_outputs(parser, select, node->target_list, node->n_target_list);
     if (node->n_target_list == 0)
         tv_parse_refuse(parser, "SELECT with nothing to select");
+    if (node->group_distinct)
+        tv_parse_refuse(parser, "GROUP BY DISTINCT");
     parse_from(parser, select, node->from_clause, node->n_from_clause);
     select->where = tv_parse_expr(parser, node->where_clause);
-    for (size_t i = 0; i < node->n_group_clause; i++)
-        g_ptr_array_add(select->group_by,
-                        node->group_clause[i]->node_case == PG_QUERY__NODE__NODE_GROUPING_SET
-                            ? tv_parse_refuse(parser, "a grouping set")
-                            : tv_parse_expr(parser, node->group_clause[i]));
+    tv_parse_grouping(parser, select,
+                      tv_parse_exprs(parser, node->group_clause, node->n_group_clause));
     select->having = tv_parse_expr(parser, node->having_clause);
     select->distinct = node->n_distinct_clause > 0 &&
                        node->distinct_clause[0]->node_case == PG_QUERY__NODE__NODE__NOT_SET;

@@ -25,6 +25,8 @@ TvSelect *tv_parse_select(TvParser *parser, const PgQuery__SelectStmt *node);
 TvExpr *tv_parse_expr(TvParser *parser, const PgQuery__Node *node);
 GPtrArray *tv_parse_exprs(TvParser *parser, PgQuery__Node *const *nodes, size_t count);
 GPtrArray *tv_parse_order(TvParser *parser, PgQuery__Node *const *nodes, size_t count);
+/* Gives the select its keys and its grouping sets, from the terms of GROUP BY. */
+void tv_parse_grouping(TvParser *parser, TvSelect *select, GPtrArray *terms);
 /* The item at `location`, which becomes the parser's place. */
 const TvItem *tv_parse_locate(TvParser *parser, int location);
 /* The user's name for one that the parser gave; NULL for none. */

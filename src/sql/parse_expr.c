@@ -1,5 +1,7 @@
 #include "sql/parse.h"
 
+#include "sql/builtin.h"
+
 #include <stdlib.h>
 
 /* PostgreSQL's bits for a window's frame. */
@@ -152,6 +154,11 @@ static TvExpr *parse_prefix(TvParser *parser, TvFunction function, const PgQuery
 {
     if (function == TV_FN_ADD)
         return tv_parse_expr(parser, operand);
+    if (function == TV_FN_CAST) {
+        TvExpr *bytes = call_on(parser, function, operand);
+        bytes->name = "binary";
+        return bytes;
+    }
     if (function != TV_FN_SUBTRACT && function != TV_FN_NOT)
         return tv_parse_refuse(parser, "this operator, with nothing before it,");
     return call_on(parser, function == TV_FN_NOT ? function : TV_FN_NEGATE, operand);
@@ -164,6 +171,39 @@ static bool is_call_of(TvParser *parser, const PgQuery__Node *node, const char *
     const PgQuery__FuncCall *called = node->func_call;
     const char *last = called->funcname[called->n_funcname - 1]->string->sval;
     return g_ascii_strcasecmp(tv_parse_name(parser, last), name) == 0;
+}
+
+/* The type of the elements, where `node` is a cast to an array; otherwise NULL. */
+static const char *element_type(TvParser *parser, const PgQuery__Node *node)
+{
+    if (node->node_case != PG_QUERY__NODE__NODE_TYPE_CAST)
+        return NULL;
+    const char *name = tv_parse_name(parser, node->type_cast->type_name->names[0]->string->sval);
+    return g_str_has_suffix(name, "[]")
+               ? tv_arena_copy(&parser->plan->arena, name, strlen(name) - strlen("[]"))
+               : NULL;
+}
+
+/* "= ANY (array)". It is IN where the elements are written out. */
+static TvExpr *parse_membership(TvParser *parser, const PgQuery__AExpr *node, TvPosition at)
+{
+    GPtrArray *args = tv_parse_exprs(parser, &node->lexpr, 1);
+    const char *type = element_type(parser, node->rexpr);
+    PgQuery__Node *array = type ? node->rexpr->type_cast->arg : node->rexpr;
+    if (!is_call_of(parser, array, "array")) {
+        add_exprs(parser, args, &array, 1);
+        TvExpr *membership = call(parser, TV_FN_OTHER, args, at);
+        membership->name = "= ANY";
+        return membership;
+    }
+    for (size_t i = 0; i < array->func_call->n_args; i++) {
+        const PgQuery__Node *written = array->func_call->args[i];
+        TvExpr *element =
+            type ? call_on(parser, TV_FN_CAST, written) : tv_parse_expr(parser, written);
+        element->name = type ? type : element->name;
+        g_ptr_array_add(args, element);
+    }
+    return call(parser, TV_FN_IN, args, at);
 }
 
 static TvExpr *parse_operation(TvParser *parser, const PgQuery__AExpr *node)
@@ -181,22 +221,22 @@ static TvExpr *parse_operation(TvParser *parser, const PgQuery__AExpr *node)
         check_grouping(parser, source, node->rexpr);
     }
     bool any = node->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ANY;
-    if ((any && function != TV_FN_EQUAL) || node->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ALL ||
-        function == TV_FN_NOT)
-        return tv_parse_refuse(parser, any ? "ANY over an array" : "this use of an operator");
+    bool all = node->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ALL;
+    if ((any || all) && function == (any ? TV_FN_EQUAL : TV_FN_NOT_EQUAL))
+        return negate_if(parser, all, parse_membership(parser, node, at));
+    if (any || all || function == TV_FN_NOT)
+        return tv_parse_refuse(parser, "this use of an operator");
     GPtrArray *args = tv_parse_exprs(parser, &node->lexpr, 1);
     const PgQuery__Node *right = node->rexpr;
-    bool spread = is_call_of(parser, right, any ? "array" : "like_escape");
     if (right->node_case == PG_QUERY__NODE__NODE_LIST)
         add_exprs(parser, args, right->list->items, right->list->n_items);
-    else if (spread)
+    else if (is_call_of(parser, right, "like_escape"))
         add_exprs(parser, args, right->func_call->args, right->func_call->n_args);
     else
         add_exprs(parser, args, &node->rexpr, 1);
-    TvExpr *expr = call(parser, !any ? function : spread ? TV_FN_IN : TV_FN_OTHER, args, at);
+    TvExpr *expr = call(parser, function, args, at);
     if (expr->function == TV_FN_OTHER)
-        expr->name = any ? "= ANY"
-                         : tv_token_text(&source->token, expr->dialect, &parser->plan->arena).bytes;
+        expr->name = tv_token_text(&source->token, expr->dialect, &parser->plan->arena).bytes;
     return negate_if(parser, negated, expr);
 }
 
@@ -313,10 +353,12 @@ static TvExpr *parse_call(TvParser *parser, const PgQuery__FuncCall *node)
 {
     const TvItem *source = tv_parse_locate(parser, node->location);
     const char *name = tv_parse_name(parser, node->funcname[node->n_funcname - 1]->string->sval);
-    if (node->n_funcname > 1 && !tv_token_is(&source->token, "pg_catalog"))
+    if (node->n_funcname > 1 && !tv_token_is(&source->token, "pg_catalog at"))
         return tv_parse_refuse(parser, "a function with a schema's name");
     if (node->agg_star && g_ascii_strcasecmp(name, "count") != 0)
         return tv_parse_refuse(parser, "(*) for any function but COUNT");
+    if (node->agg_within_group && !tv_orders_within_group(name))
+        return tv_parse_refuse(parser, "WITHIN GROUP for this function");
     GPtrArray *args = tv_parse_exprs(parser, node->args, node->n_args);
     if (source->swapped && args->len == 2)
         g_ptr_array_add(args, g_ptr_array_remove_index(args, 0));

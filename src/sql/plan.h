@@ -142,8 +142,13 @@ struct TvSelect {
     TvRelation *from;     /* NULL where there is none */
     GPtrArray *relations; /* TvRelation *: the tables and selects of `from`, left to right */
     TvExpr *where;
-    bool grouped;          /* it has GROUP BY, HAVING or an aggregate */
-    GPtrArray *group_by;   /* TvExpr *, with positions and aliases resolved */
+    bool grouped;        /* it has GROUP BY, HAVING or an aggregate */
+    GPtrArray *group_by; /* TvExpr *, with positions and aliases resolved */
+    /* With ROLLUP, CUBE or GROUPING SETS the rows are grouped once for each of these, which has a
+     * bit for each of `group_by` that it keeps. */
+    const uint64_t *sets;
+    unsigned set_count;
+    bool with_rollup;      /* MySQL's form, which has no total of no rows */
     GPtrArray *aggregates; /* TvExpr *: each once; equal ones are the same pointer */
     /* TvExpr *: columns read after grouping that are in no aggregate and no `group_by`, each
      * once. They come from one row of the group: in SQLite, that of a lone MIN or MAX. */

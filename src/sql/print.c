@@ -1,5 +1,8 @@
 #include "sql/printing.h"
 
+#include "sql/builtin.h"
+#include "sql/walk.h"
+
 void tv_spell_refusal(TvPrinting *printing, TvPosition at, const char *what)
 {
     if (printing->error == NULL)
@@ -119,8 +122,10 @@ static void write_aggregate(TvPrinting *printing, const TvExpr *call)
     tv_spell_aggregate_name(printing, call);
     tv_spell(printing, call->distinct ? "(DISTINCT " : "(");
     write_aggregated(printing, call, call->arg_count - apart);
+    bool within = call->function == TV_FN_OTHER && tv_orders_within_group(call->name);
     if (call->order_by != NULL)
-        write_keys(printing, " ORDER BY ", call->order_by, false);
+        write_keys(printing, within ? ") WITHIN GROUP (ORDER BY " : " ORDER BY ", call->order_by,
+                   false);
     if (apart && !sqlite)
         write_clause(printing, " SEPARATOR ", call->args[1]);
     tv_spell(printing, ")");
@@ -246,6 +251,31 @@ static void write_output_name(TvPrinting *printing, const GPtrArray *named, unsi
         g_string_append_printf(printing->out, "c%u", position);
 }
 
+static void write_sets(TvPrinting *printing, const TvSelect *select)
+{
+    for (unsigned i = 0; i < select->set_count; i++) {
+        tv_spell(printing, i > 0 ? ", (" : " GROUP BY GROUPING SETS ((");
+        g_autoptr(GPtrArray) keys = tv_select_set_keys(select, i);
+        write_terms(printing, "", keys);
+        tv_spell(printing, ")");
+    }
+    tv_spell(printing, ")");
+}
+
+static void write_grouping(TvPrinting *printing, const TvSelect *select)
+{
+    if (select->set_count > 0 && printing->dialect == TV_DIALECT_POSTGRESQL &&
+        !select->with_rollup) {
+        write_sets(printing, select);
+        return;
+    }
+    write_terms(printing, " GROUP BY ", select->group_by);
+    if (select->with_rollup && is_mysql(printing))
+        tv_spell(printing, " WITH ROLLUP");
+    else if (select->set_count > 0)
+        tv_spell_refusal(printing, select->at, "ROLLUP, CUBE or GROUPING SETS");
+}
+
 static void write_plain(TvPrinting *printing, const TvSelect *select, const GPtrArray *named)
 {
     tv_spell(printing, select->distinct ? "SELECT DISTINCT " : "SELECT ");
@@ -265,7 +295,7 @@ static void write_plain(TvPrinting *printing, const TvSelect *select, const GPtr
         write_from(printing, select->from);
     }
     write_clause(printing, " WHERE ", select->where);
-    write_terms(printing, " GROUP BY ", select->group_by);
+    write_grouping(printing, select);
     write_clause(printing, " HAVING ", select->having);
 }
 

@@ -136,6 +136,15 @@ GPtrArray *tv_select_conjuncts(const TvSelect *select)
     return conjuncts;
 }
 
+GPtrArray *tv_select_set_keys(const TvSelect *select, unsigned set)
+{
+    GPtrArray *keys = g_ptr_array_new();
+    for (unsigned i = 0; i < select->group_by->len; i++)
+        if (select->sets[set] >> i & 1)
+            g_ptr_array_add(keys, select->group_by->pdata[i]);
+    return keys;
+}
+
 bool tv_expr_is_equijoin(const TvExpr *expr)
 {
     return tv_expr_is_call(expr, TV_FN_EQUAL) && expr->args[0]->kind == TV_EXPR_COLUMN &&

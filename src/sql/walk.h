@@ -21,6 +21,8 @@ void tv_select_walk(const TvSelect *select, TvSelectVisitor visit, void *data);
 void tv_expr_conjuncts(const TvExpr *condition, GPtrArray *conjuncts);
 /* The conjuncts of a select's joins, then those of its WHERE. The caller frees the array. */
 GPtrArray *tv_select_conjuncts(const TvSelect *select);
+/* The keys of one of a select's grouping sets. The caller frees the array. */
+GPtrArray *tv_select_set_keys(const TvSelect *select, unsigned set);
 /* Whether `expr` says that columns of two different relations are equal: they are its `args`. */
 bool tv_expr_is_equijoin(const TvExpr *expr);
 
@@ -37,6 +39,13 @@ const TvExpr *tv_expr_base_column(const TvExpr *expr);
 static inline bool tv_expr_is_call(const TvExpr *expr, TvFunction function)
 {
     return expr->kind == TV_EXPR_CALL && expr->function == function;
+}
+
+/* Whether it is a call, or an aggregate, that the plan knows only by this name. */
+static inline bool tv_expr_is_named(const TvExpr *expr, const char *name)
+{
+    return expr->function == TV_FN_OTHER && expr->name != NULL &&
+           g_ascii_strcasecmp(expr->name, name) == 0;
 }
 
 static inline const TvColumn *tv_expr_column(const TvExpr *column)

@@ -1,5 +1,5 @@
 /* CAST. */
-#include "translate/term.h"
+#include "translate/assume.h"
 
 static TvTerm cast_to_integer(TvTranslator *t, TvTerm value)
 {
@@ -42,6 +42,16 @@ static TvTerm cast_to_text(TvTranslator *t, TvTerm value, TvType type)
                             TV_TERMS(text, tv_term_constant(t, tv_integer(type.precision))));
 }
 
+static TvTerm cast_to_bytes(TvTranslator *t, TvTerm value)
+{
+    TvTerm text = cast_to_text(t, value, (TvType){TV_TEXT});
+    tv_check_bytes(t, text);
+    text.collation = "binary";
+    text.collation_stated = text.bytewise = true;
+    text.folded = false;
+    return text;
+}
+
 static TvTerm convert(TvTranslator *t, const TvExpr *call, TvTerm value)
 {
     bool pads = t->postgres && g_regex_match_simple("^(bp)?char(acter)?\\b(?! varying)", call->name,
@@ -65,11 +75,14 @@ static TvTerm convert(TvTranslator *t, const TvExpr *call, TvTerm value)
         return cast_to_decimal(t, value, call->type);
     if (kind == TV_TEXT)
         return cast_to_text(t, value, call->type);
+    if (kind == TV_BINARY && t->mysql && strchr(call->name, '(') == NULL)
+        return cast_to_bytes(t, value);
     if (kind == TV_DATE)
         return tv_moment_day(t, value);
     if (kind == TV_BOOLEAN && value.form <= TV_FORM_INTEGER)
         return tv_apply(t, TV_FORM_BOOLEAN, "{$toBool: %1}", &value, 1);
-    if (!tv_kind_is_moment(kind) || (strchr(call->name, '(') != NULL && !value.whole_seconds))
+    if (!tv_kind_is_moment(kind) ||
+        (strchr(call->name, '(') != NULL && !tv_assume_seconds(t, value)))
         return tv_term_refuse(t, "a cast to %s cannot be translated exactly", call->name);
     TvTerm moment = value.form == TV_FORM_MICROS ? value : tv_to_moment(t, value);
     moment.form = moment.form == TV_FORM_DATE ? TV_FORM_MOMENT : moment.form;

@@ -1,6 +1,6 @@
 /* Collations and changes of case. MongoDB's own know neither MySQL's order nor letters past ASCII,
  * so the source is asked about each character that a text may hold. */
-#include "translate/term.h"
+#include "translate/assume.h"
 
 #include "sql/quote.h"
 
@@ -27,6 +27,10 @@ static const TvValue *ask_one(TvTranslator *t, const char *sql)
 const char *tv_collation_of(TvTranslator *t, TvTerm left, TvTerm right)
 {
     const char *collation = left.collation ? left.collation : right.collation;
+    if (left.bytewise || right.bytewise) {
+        tv_check_bytes(t, left.bytewise ? right : left);
+        return NULL;
+    }
     if (right.collation_stated && !left.collation_stated)
         return tv_collation_of(t, right, right);
     if (t->sqlite && left.collation == NULL && left.table != NULL)
@@ -40,6 +44,17 @@ const char *tv_collation_of(TvTranslator *t, TvTerm left, TvTerm right)
                    is_called(collation, "POSIX")
                ? NULL
                : collation;
+}
+
+static bool keeps_letters(const char *collation)
+{
+    return is_called(collation, "rtrim") || is_called(collation, "bpchar") ||
+           g_str_has_suffix(collation, "_bin");
+}
+
+bool tv_collation_folds_past_ascii(const char *collation)
+{
+    return collation != NULL && !is_called(collation, "nocase") && !keeps_letters(collation);
 }
 
 bool tv_collation_pads(const char *collation)
@@ -60,12 +75,6 @@ static const TvValue *mysql_weight(TvTranslator *t, const char *collation, gunic
     return ask_one(t, tv_format(t, "SELECT WEIGHT_STRING(CONVERT(%s USING %.*s) COLLATE %s)",
                                 tv_source_literal(t, letter_text(t, letter)),
                                 (int)strcspn(collation, "_"), collation, collation));
-}
-
-static bool keeps_letters(const char *collation)
-{
-    return is_called(collation, "rtrim") || is_called(collation, "bpchar") ||
-           g_str_has_suffix(collation, "_bin");
 }
 
 /* One level of weights, which no language has tailored. */
@@ -124,6 +133,7 @@ static const char *letters_of(TvTranslator *t, TvTerm text)
     if (text.letters != NULL && g_utf8_strlen(text.letters, -1) > MOST_LETTERS)
         return tv_refuse(t, "this text holds over %d different characters, too many to fold",
                          MOST_LETTERS);
+    tv_assume(t, TV_FACT_LETTERS, text);
     return text.letters ? text.letters : "";
 }
 
@@ -133,7 +143,9 @@ static TvTerm replace_letters(TvTranslator *t, TvTerm text, bool upper, const ch
     TvTerm result =
         tv_apply_guarded(t, TV_FORM_TEXT, upper ? "{$toUpper: %1}" : "{$toLower: %1}", &text, 1);
     TvList pairs = {0};
-    for (const char *at = letters_of(t, text); *at != '\0'; at = g_utf8_next_char(at)) {
+    bool ascii_only = collation ? !tv_collation_folds_past_ascii(collation) : t->sqlite;
+    for (const char *at = ascii_only ? "" : letters_of(t, text); *at != '\0';
+         at = g_utf8_next_char(at)) {
         gunichar letter = g_utf8_get_char(at);
         const char *from = letter_text(t, letter);
         const char *to =
@@ -153,13 +165,19 @@ static TvTerm replace_letters(TvTranslator *t, TvTerm text, bool upper, const ch
     return result;
 }
 
+void tv_check_bytes(TvTranslator *t, TvTerm text)
+{
+    if (!t->mysql || text.collation == NULL || g_str_has_prefix(text.collation, "utf8") ||
+        text.bytewise)
+        return;
+    if (text.letters != NULL)
+        tv_refuse(t, "the bytes of text that is not UTF-8 are not kept");
+    tv_assume(t, TV_FACT_LETTERS, text);
+}
+
 TvTerm tv_change_case(TvTranslator *t, TvTerm text, bool upper)
 {
-    const char *letters = text.letters;
-    text.letters = t->sqlite ? NULL : letters;
-    TvTerm changed = replace_letters(t, text, upper, NULL);
-    changed.letters = t->sqlite ? letters : changed.letters;
-    return changed;
+    return replace_letters(t, text, upper, NULL);
 }
 
 static TvTerm weigh_each(TvTranslator *t, TvTerm text, const char *collation)
@@ -203,10 +221,12 @@ TvTerm tv_collation_key(TvTranslator *t, TvTerm text, const char *collation, boo
     bool trims = !keep_spaces && tv_collation_pads(collation);
     if (tv_term_text(t, text) != NULL)
         return constant_key(t, tv_term_text(t, text), collation, trims);
-    if (trims)
-        text = tv_apply(t, TV_FORM_TEXT, "{$rtrim: {input: %1, chars: ' '}}", &text, 1);
+    TvTerm trimmed =
+        trims ? tv_apply(t, TV_FORM_TEXT, "{$rtrim: {input: %1, chars: ' '}}", &text, 1) : text;
     if (keeps_letters(collation))
-        return text;
+        return trimmed;
+    text = tv_term_as(text, trimmed.mql);
+    text.path = trimmed.path;
     if (!tv_collation_is_simple(t, collation))
         return weigh_each(t, text, collation);
     return replace_letters(t, text, *tv_collation_weight(t, collation, 'a') == 'A', collation);
@@ -251,5 +271,7 @@ void tv_collation_check_order(TvTranslator *t, TvTerm text)
                      "add COLLATE \"C\"");
     else if (t->locale != NULL && strcmp(t->locale, locale) != 0)
         tv_refuse(t, "a pipeline has one collation, and this statement orders text by two");
+    if (!by_bytes && text.table != NULL)
+        tv_assume(t, TV_FACT_ORDER, text);
     t->locale = locale;
 }

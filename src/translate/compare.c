@@ -1,5 +1,5 @@
 /* Equality and order, as the source has them. */
-#include "translate/term.h"
+#include "translate/assume.h"
 
 #include "model/calendar.h"
 #include "model/value_text.h"
@@ -151,9 +151,9 @@ static void align_texts(TvTranslator *t, TvComparison *comparison)
     }
     if (orders)
         check_order(t, *left);
-    if (!orders && left->folded && right->folded)
-        return;
     const char *collation = tv_collation_of(t, *left, *right);
+    if (collation == NULL || (!orders && tv_assume_folded(t, *left, *right)))
+        return;
     *left = tv_collation_key(t, *left, collation, false);
     *right = tv_collation_key(t, *right, collation, false);
 }

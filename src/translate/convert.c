@@ -1,5 +1,5 @@
 /* From one form to another, as each dialect converts. */
-#include "translate/term.h"
+#include "translate/assume.h"
 
 #include "model/value_text.h"
 
@@ -70,8 +70,6 @@ TvTerm tv_to_single(TvTranslator *t, TvTerm term)
 
 static TvTerm sqlite_decimal(TvTranslator *t, TvTerm term)
 {
-    if (term.computes_as == TV_FORM_INTEGER)
-        return convert(t, term, TV_FORM_INTEGER, "{$toLong: %1}");
     if (term.computes_as != TV_FORM_NUMBER)
         return tv_to_real(t, term);
     return convert(t, term, TV_FORM_NUMBER,
@@ -204,7 +202,7 @@ static TvTerm moment_text(TvTranslator *t, TvTerm moment)
         return tv_moment_format(t, TV_FN_STRFTIME, moment, "%Y-%m-%d");
     bool plain = !t->mysql || moment.table == NULL ||
                  strchr(moment.table->columns[moment.column].declared_type ?: "", '(') == NULL;
-    if (!moment.whole_seconds || !plain)
+    if (!plain || !tv_assume_seconds(t, moment))
         return refuse_form(t, moment, "text, but through a format,");
     return tv_moment_format(t, TV_FN_STRFTIME, moment,
                             moment.zoned && t->postgres ? "%Y-%m-%d %H:%M:%S+00"
@@ -213,6 +211,8 @@ static TvTerm moment_text(TvTranslator *t, TvTerm moment)
 
 TvTerm tv_to_text(TvTranslator *t, TvTerm term)
 {
+    if (term.bytewise)
+        return tv_term_refuse(t, "text that is made BINARY can only be compared");
     if (term.form == TV_FORM_TEXT && g_strcmp0(term.collation, "bpchar") == 0)
         return convert(t, term, TV_FORM_TEXT, "{$rtrim: {input: %1, chars: ' '}}");
     if (term.form == TV_FORM_NULL || term.form == TV_FORM_TEXT)

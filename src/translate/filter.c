@@ -16,10 +16,7 @@ TvList tv_conjuncts(TvTranslator *t, const TvExpr *condition)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     tv_expr_conjuncts(condition, all);
-    TvList list = {0};
-    for (unsigned i = 0; i < all->len; i++)
-        tv_list_add(t, &list, all->pdata[i]);
-    return list;
+    return tv_list_of(t, all);
 }
 
 static unsigned count_read(const TvExpr *expr, TvList relations, bool among)

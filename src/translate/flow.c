@@ -93,8 +93,9 @@ void tv_flow_replace(TvFlow *flow, TvList members)
 void tv_flow_union(TvFlow *flow, const TvFlow *other)
 {
     TvTranslator *t = flow->t;
-    tv_flow_stage(flow, tv_mql(t, "{$unionWith: {coll: @1, pipeline: @2}}",
-                               tv_mql_string(t, other->collection->name), tv_flow_pipeline(other)));
+    tv_flow_stage(flow,
+                  tv_mql(t, "{$unionWith: {coll: @1, pipeline: @2}}",
+                         tv_mql_string(t, other->collection->name), tv_flow_nest(flow, other)));
     flow->mixed = true;
     flow->rows += other->rows;
     flow->fixed += tv_flow_cost(other);
@@ -130,6 +131,13 @@ TvList tv_flow_stages(const TvFlow *flow)
 const char *tv_flow_pipeline(const TvFlow *flow)
 {
     return tv_mql(flow->t, "[@1]", tv_list_join(flow->t, tv_flow_stages(flow)));
+}
+
+const char *tv_flow_nest(TvFlow *flow, const TvFlow *inner)
+{
+    tv_list_merge(flow->t, &flow->links, inner->links);
+    tv_list_merge(flow->t, &flow->advice, inner->advice);
+    return tv_flow_pipeline(inner);
 }
 
 void tv_flow_learn(TvFlow *flow, const TvExpr *expr, TvTerm term)
@@ -207,6 +215,8 @@ static const TvTerm *move_columns(TvTranslator *t, const TvBinding *binding, con
 {
     TvTerm *columns = no_columns(t, binding->relation);
     for (unsigned i = 0; i < binding->relation->column_count; i++) {
+        if (g_strcmp0(binding->columns[i].mql, "null") == 0)
+            columns[i] = binding->columns[i];
         if (binding->columns[i].path == NULL)
             continue;
         columns[i] =
@@ -230,6 +240,31 @@ void tv_flow_adopt(TvFlow *flow, const TvFlow *inner, const char *path, bool nul
         binding.nullable |= nullable;
         tv_flow_bind(flow, binding);
     }
+}
+
+static const TvBinding *move_binding(TvTranslator *t, const TvBinding *binding, const char *path)
+{
+    if (binding == NULL)
+        return NULL;
+    TvBinding moved = *binding;
+    if (binding->columns != NULL)
+        moved.columns = move_columns(t, binding, path, false);
+    else
+        moved.path = tv_path_join(t, path, binding->path);
+    moved.above = move_binding(t, binding->above, path);
+    moved.own = false;
+    return tv_keep(t, &moved, sizeof moved);
+}
+
+void tv_flow_move(TvFlow *flow, const char *path)
+{
+    TvTranslator *t = flow->t;
+    TvFlow before = *flow;
+    tv_flow_forget(flow);
+    for (unsigned i = 0; i < before.bindings.count; i++)
+        tv_list_add(t, &flow->bindings, move_binding(t, before.bindings.at[i], path));
+    for (unsigned i = 0; i < before.unwound.count; i++)
+        tv_list_add(t, &flow->unwound, tv_path_join(t, path, before.unwound.at[i]));
 }
 
 TvTerm tv_frame_pass(TvFrame *frame, TvTerm term)

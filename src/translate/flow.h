@@ -2,8 +2,7 @@
  * assignment, so several ways can be tried and the cheapest kept. Private to this folder. */
 #pragma once
 
-#include "base/json.h"
-#include "translate/term.h"
+#include "translate/assume.h"
 
 /* Where the row of one relation is. */
 typedef struct TvBinding TvBinding;
@@ -38,6 +37,8 @@ struct TvFlow {
     TvList known;    /* expressions whose values the documents hold */
     TvList unwound;  /* paths that no longer hold their arrays */
     TvList ties;     /* TvTerm *: after grouping, what tells rows apart */
+    TvList links;    /* TvLink *: it reads no unattached rows, since no row breaks these */
+    TvList advice;   /* char *: how it could be made faster */
     TvTerm *outputs; /* once it stands for a select */
     bool packed;
     bool mixed; /* some of its rows come from another collection */
@@ -71,6 +72,8 @@ void tv_flow_union(TvFlow *flow, const TvFlow *other);
 void tv_flow_hold(TvFlow *flow, TvTerm *terms, size_t count);
 TvList tv_flow_stages(const TvFlow *flow);
 const char *tv_flow_pipeline(const TvFlow *flow);
+/* The pipeline of `inner`, for a stage of `flow`. */
+const char *tv_flow_nest(TvFlow *flow, const TvFlow *inner);
 void tv_flow_learn(TvFlow *flow, const TvExpr *expr, TvTerm term);
 const TvTerm *tv_flow_recall(const TvFlow *flow, const TvExpr *expr);
 void tv_flow_bind(TvFlow *flow, TvBinding binding);
@@ -79,12 +82,14 @@ const TvBinding *tv_flow_binding(const TvFlow *flow, const TvRelation *relation)
 void tv_flow_pack(TvFlow *flow);
 /* Binds the relations of `inner`, whose document is at `path`. */
 void tv_flow_adopt(TvFlow *flow, const TvFlow *inner, const char *path, bool nullable);
+/* After a stage that has put each whole document at `path`. */
+void tv_flow_move(TvFlow *flow, const char *path);
 /* The outer flow's term, as seen inside the frame. */
 TvTerm tv_frame_pass(TvFrame *frame, TvTerm term);
 /* `"let": {...}, `, or nothing. */
 const char *tv_frame_variables(const TvFrame *frame);
 
-/* scan.c */
+/* column.c */
 /* Its `mql` is NULL where the documents do not hold the column. */
 TvTerm tv_binding_column(TvTranslator *t, const TvBinding *binding, unsigned column);
 TvBinding tv_binding_child(TvTranslator *t, const TvBinding *parent, const TvNode *child);
@@ -92,19 +97,25 @@ TvBinding tv_binding_child(TvTranslator *t, const TvBinding *parent, const TvNod
 const TvNode *tv_node_shown(const TvNode *node);
 /* Whether it has the columns that are read. Unless `surely`, those of its links need not be. */
 bool tv_node_holds(TvTranslator *t, const TvNode *node, const TvRelation *relation, bool surely);
-/* How many rows it has for each of its parent's. */
-double tv_node_fanout(TvTranslator *t, const TvNode *node);
-bool tv_node_has_one_parent(TvTranslator *t, const TvNode *node);
 bool tv_node_has_plain_values(TvTranslator *t, const TvNode *node);
 /* Whether equal values of the two columns are stored alike, so that one may stand for the other. */
 bool tv_are_stored_alike(TvTranslator *t, const TvTable *table, unsigned column,
                          const TvTable *other, unsigned other_column);
-bool tv_is_indexed(TvTranslator *t, TvTerm term);
-/* Whether no two rows agree in these columns, none being NULL. */
-bool tv_rows_are_unique(TvTranslator *t, const TvTable *table, TvColumns columns);
+
+/* origin.c */
+/* Whether foreign keys that are never NULL lead from each of the table's rows to a document. */
+bool tv_node_has_every_row(TvTranslator *t, const TvNode *node);
 /* The nodes from which all of a relation's rows can be read. Where there is
  * none it refuses. `conditions` hold for every row that is wanted. */
 TvList tv_table_sources(TvTranslator *t, const TvRelation *relation, TvList conditions);
+
+/* scan.c */
+/* How many rows it has for each of its parent's. */
+double tv_node_fanout(TvTranslator *t, const TvNode *node);
+bool tv_node_has_one_parent(TvTranslator *t, const TvNode *node);
+bool tv_is_indexed(TvTranslator *t, TvTerm term);
+/* Whether no two rows agree in these columns, none being NULL. */
+bool tv_rows_are_unique(TvTranslator *t, const TvTable *table, TvColumns columns);
 /* Each row of the node's table once. `step` is taken on the node's rows and again on the
  * unattached ones, if there can be any; then, unless it leaves both packed, they are packed after
  * it. */
@@ -160,6 +171,7 @@ typedef struct {
     TvList conditions; /* TvExpr *: whatever else must hold */
     TvFlowStep tail;   /* stages for the rows that match; may be NULL */
     const void *data;
+    bool may_move;  /* the caller holds no term of the outer flow, whose rows may then move */
     bool wants_one; /* only whether there is a match counts */
     const char *field;
 } TvLinking;
@@ -228,8 +240,8 @@ void tv_group(TvFlow *flow, const TvSelect *select);
 void tv_group_terms(TvFlow *flow, TvTerm *keys, size_t key_count, TvTerm *others, size_t count,
                     TvGathering *gathering);
 
-/* rollup.c: false, with nothing done, unless the select has ROLLUP or CUBE. */
-bool tv_group_by_sets(TvFlow *flow, const TvSelect *select);
+/* rollup.c */
+void tv_group_by_sets(TvFlow *flow, const TvSelect *select);
 
 /* order.c */
 typedef struct {
@@ -245,8 +257,6 @@ TvList tv_order_ties(const TvFlow *flow);
 /* The argument of $sort. It may add a stage. */
 const char *tv_order_spec(TvFlow *flow, TvList order, TvList ties);
 void tv_sort_and_limit(TvFlow *flow, const TvSelect *select, TvList order);
-/* False where there is no such clause. */
-bool tv_row_count(TvTranslator *t, const TvExpr *clause, int64_t *count);
 
 /* window.c */
 void tv_windows(TvFlow *flow, const TvSelect *select);

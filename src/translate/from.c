@@ -31,13 +31,6 @@ static TvList leaves_of(TvTranslator *t, const TvRelation *relation)
     return leaves;
 }
 
-static void add_all(TvTranslator *t, TvList *list, TvList more)
-{
-    for (unsigned i = 0; i < more.count; i++)
-        if (!tv_list_has(*list, more.at[i]))
-            tv_list_add(t, list, more.at[i]);
-}
-
 /* Whether a condition cannot hold where all the columns of `relations` are NULL. */
 static bool rejects_nulls(const TvExpr *expr, TvList relations)
 {
@@ -83,7 +76,7 @@ static void flatten(TvTranslator *t, const TvRelation *from, TvJoins *joins)
     bool outer =
         from->join != TV_JOIN_INNER && !any_rejects_nulls(joins->conditions, leaves_of(t, other));
     if (!outer)
-        add_all(t, &joins->conditions, tv_conjuncts(t, from->on));
+        tv_list_merge(t, &joins->conditions, tv_conjuncts(t, from->on));
     flatten(t, kept, joins);
     if (outer)
         add_item(t, joins, (TvJoinItem){other, true, tv_conjuncts(t, from->on)});
@@ -148,6 +141,7 @@ static void join_flow(TvFlow *flow, TvFlow *inner, const TvRelation *relation, T
         afterwards = linking.conditions;
         linking.conditions = (TvList){0};
     }
+    linking.may_move = true;
     tv_link(flow, inner, &linking);
     flow->rows = MAX(1, flow->rows * (outer ? MAX(1, inner->rows) : inner->rows));
     tv_flow_unwind(flow, field, outer);

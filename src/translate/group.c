@@ -257,6 +257,36 @@ static TvTerm collect(TvGathering *gathering, const TvExpr *call, TvTerm value)
     return array;
 }
 
+/* PostgreSQL's percentile_cont and percentile_disc, at a constant fraction. */
+static TvTerm percentile(TvGathering *gathering, const TvExpr *call, TvTerm fraction)
+{
+    TvTranslator *t = gathering->flow->t;
+    fraction = tv_to_real(t, fraction);
+    if (fraction.constant == NULL || fraction.constant->real < 0 || fraction.constant->real > 1 ||
+        call->order_by->len != 1 || !t->postgres)
+        return tv_refuse_call(t, call);
+    const TvSortKey *key = call->order_by->pdata[0];
+    bool blends = tv_expr_is_named(call, "percentile_cont");
+    TvTerm value = tv_term(gathering->flow, key->expr);
+    value = blends ? tv_to_real(t, value) : value;
+    if (tv_sort_key(t, value).mql != value.mql)
+        return tv_refuse_call(t, call);
+    const char *sorted = tv_mql(
+        t,
+        "{$sortArray: {input: {$filter: {input: @1, cond: {$gt: ['$$this', null]}}}, sortBy: @2}}",
+        gather_array(gathering, "$push", value.mql), key->descending ? "-1" : "1");
+    const char *pattern =
+        blends
+            ? "{$let: {vars: {at: {$multiply: [%2, {$max: [0, {$subtract: [{$size: %1}, 1]}]}]}},"
+              " in: {$add: [{$arrayElemAt: [%1, {$floor: '$$at'}]}, {$multiply: [{$mod: ['$$at',"
+              " 1]}, {$subtract: [{$arrayElemAt: [%1, {$ceil: '$$at'}]},"
+              " {$arrayElemAt: [%1, {$floor: '$$at'}]}]}]}]}}}"
+            : "{$arrayElemAt: [%1, {$max: [0, {$subtract: [{$ceil: {$multiply: [%2,"
+              " {$size: %1}]}}, 1]}]}]}";
+    value.nullable = value.missing = true;
+    return tv_term_as(value, tv_mql(t, pattern, sorted, fraction.mql));
+}
+
 /* MySQL's COUNT(DISTINCT a, b) passes over rows with a NULL in either. */
 static TvTerm count_distinct(TvGathering *gathering, const TvExpr *call, TvTerm value)
 {
@@ -307,6 +337,8 @@ static TvTerm aggregate(TvGathering *gathering, const TvExpr *call)
     case TV_FN_STRING_AGG:
         return join_texts(gathering, call, value);
     default:
+        if (tv_expr_is_named(call, "percentile_cont") || tv_expr_is_named(call, "percentile_disc"))
+            return percentile(gathering, call, value);
         return call->function >= TV_FN_STDDEV_SAMP && call->function <= TV_FN_VAR_POP
                    ? deviation(gathering, call, value)
                    : tv_refuse_call(t, call);
@@ -378,15 +410,17 @@ static const char *bare_row_rank(TvFlow *flow, const TvSelect *select, const cha
     return tv_mql(t, "[@1]", tv_list_join(t, ranks));
 }
 
-static bool is_fixed_by_keys(const TvSelect *select, const TvRelation *relation)
+static bool is_fixed_by_keys(TvTranslator *t, const TvSelect *select, const TvRelation *relation)
 {
     g_auto(TvColumns) grouped = {0};
     for (unsigned i = 0; i < select->group_by->len; i++) {
         const TvExpr *key = select->group_by->pdata[i];
-        if (key->kind == TV_EXPR_COLUMN && key->relation == relation)
+        if (key->kind == TV_EXPR_COLUMN && key->relation == relation &&
+            (tv_expr_column(key)->not_null ||
+             (relation->table && tv_columns_contain(relation->table->key, key->column))))
             tv_columns_add(&grouped, key->column);
     }
-    return relation->table != NULL && tv_table_is_unique(relation->table, grouped);
+    return relation->table != NULL && tv_rows_are_unique(t, relation->table, grouped);
 }
 
 static void gather_bare_columns(TvGathering *gathering, const TvSelect *select, TvFlow *after)
@@ -398,7 +432,7 @@ static void gather_bare_columns(TvGathering *gathering, const TvSelect *select, 
     const char *accumulator = NULL;
     for (unsigned i = 0; i < select->bare_columns->len; i++) {
         const TvExpr *column = select->bare_columns->pdata[i];
-        if (t->postgres || is_fixed_by_keys(select, column->relation)) {
+        if (t->postgres || is_fixed_by_keys(t, select, column->relation)) {
             tv_flow_learn(after, column, tv_gather(gathering, "$first", tv_term(flow, column)));
             continue;
         }

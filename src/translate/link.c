@@ -6,7 +6,7 @@
 static const double per_lookup = 15, per_pipeline = 50, per_pair = 0.5, per_hashed = 5;
 static const double most_rows_a_key = 50000;
 
-/* What a hash join must save to be worth its four stages, which also hold back the first row. */
+/* What a hash join must save to be worth its stages, which also hold back the first row. */
 static const double hash_setup = 50000;
 
 typedef struct {
@@ -108,7 +108,7 @@ static void add_lookup(TvFlow *flow, const TvFlow *inner, const TvFrame *frame, 
     bool plain = *join != '\0' && tv_flow_stages(inner).count == 0;
     const char *rest =
         plain ? ""
-              : tv_mql(t, "@1pipeline: @2, ", tv_frame_variables(frame), tv_flow_pipeline(inner));
+              : tv_mql(t, "@1pipeline: @2, ", tv_frame_variables(frame), tv_flow_nest(flow, inner));
     tv_flow_stage(flow, tv_mql(t, "{$lookup: {from: @1, @2@3as: @4}}",
                                tv_mql_string(t, inner->collection->name), join, rest,
                                tv_mql_string(t, field)));
@@ -209,7 +209,7 @@ static void refine(Way *way, const TvLinking *linking)
     tv_flow_stage(&matches, tv_mql(t, "{$documents: @1}", rows.mql));
     finish_matches(&matches, linking);
     tv_flow_stage(flow, tv_mql(t, "{$lookup: {@1pipeline: @2, as: @3}}", tv_frame_variables(&frame),
-                               tv_flow_pipeline(&matches), field));
+                               tv_flow_nest(flow, &matches), field));
     flow->work += flow->rows * (2 * per_pipeline + tv_flow_cost(&matches));
     *inner = matches;
     inner->frame = NULL;
@@ -220,17 +220,40 @@ static const char *one_key(TvTranslator *t, TvList keys)
     return tv_mql(t, keys.count > 1 ? "[@1]" : "@1", tv_list_join(t, keys));
 }
 
-/* A hash join: both sides go through one $group by their keys. */
-static void hash(Way *way, const TvLinking *linking)
+/* How the documents of a hash join's two sides are told apart once they are together. */
+typedef struct {
+    const char *is_inner;
+    const char *key;
+    const char *row;
+} Side;
+
+/* A table's packed columns have names that no outer document has. Other rows need a wrapper. */
+static Side mark_side(TvFlow *side, TvList keys, bool key_is_field, const char *row)
+{
+    TvTranslator *t = side->t;
+    const TvBinding *first = side->bindings.count > 0 ? side->bindings.at[0] : NULL;
+    const char *key = one_key(t, keys);
+    if (side->packed && first != NULL && first->relation->table != NULL && keys.count == 1 &&
+        key_is_field) {
+        const char *is_inner = tv_mql(t, "{$gt: [@1, null]}", key);
+        return (Side){is_inner, key, tv_mql(t, "{$cond: [@1, @2, '$$REMOVE']}", is_inner, row)};
+    }
+    const char *marker = tv_fresh_field(t, mark_side, "joined");
+    tv_flow_stage(side, tv_mql(t, "{$replaceWith: {@1: {key: @2, row: @3}}}",
+                               tv_mql_string(t, marker), key, row));
+    return (Side){tv_mql_path(t, marker), tv_mql_path(t, tv_path_join(t, marker, "key")),
+                  tv_mql_path(t, tv_path_join(t, marker, "row"))};
+}
+
+/* Both sides go through one $group by their keys, and then each outer row is at "row". */
+static void group_sides(Way *way, const TvLinking *linking)
 {
     TvFlow *flow = &way->flow;
     TvFlow *inner = &way->inner;
     TvTranslator *t = flow->t;
-    const TvBinding *first = inner->bindings.count > 0 ? inner->bindings.at[0] : NULL;
-    if (first != NULL && (first->node == NULL || first->node->children->len == 0))
-        tv_flow_pack(inner);
     TvList outer_keys = {0};
     TvList inner_keys = {0};
+    bool are_fields = true;
     double share = 1;
     for (unsigned i = 0; i < linking->outer.count; i++) {
         TvComparison key = key_of(way, linking, i);
@@ -238,36 +261,61 @@ static void hash(Way *way, const TvLinking *linking)
         tv_list_add(t, &inner_keys, key.right.mql);
         if (key.right.nullable)
             tv_flow_match_expr(inner, tv_mql(t, "{$gt: [%1, null]}", key.right.mql));
+        are_fields &= key.right.path != NULL && *key.right.path != '$';
         share *= key_share(key, inner);
     }
-    const char *marker = tv_fresh_field(t, hash, "joined");
-    TvFlow side = *inner;
-    tv_flow_stage(
-        &side,
-        tv_mql(t, "{$replaceWith: {@1: {key: @2, row: @3}}}", tv_mql_string(t, marker),
-               one_key(t, inner_keys),
-               linking->wants_one && linking->conditions.count == 0 ? "true" : "\"$$ROOT\""));
+    TvFlow rows = *inner;
+    Side side =
+        mark_side(&rows, inner_keys, are_fields,
+                  linking->wants_one && linking->conditions.count == 0 ? "true" : "\"$$ROOT\"");
     TvFlow before = *flow;
-    tv_flow_union(flow, &side);
-    tv_flow_stage(flow,
-                  tv_mql(t,
-                         "{$group: {_id: {$ifNull: [@1, @2]}, row: {$push: {$cond: [@3,"
-                         " '$$REMOVE', '$$ROOT']}}, matches: {$push: @4}}}",
-                         tv_mql_path(t, tv_path_join(t, marker, "key")), one_key(t, outer_keys),
-                         tv_mql_path(t, marker), tv_mql_path(t, tv_path_join(t, marker, "row"))));
+    tv_flow_union(flow, &rows);
+    tv_flow_stage(flow, tv_mql(t,
+                               "{$group: {_id: {$ifNull: [@1, @2]}, row: {$push: {$cond: [@3,"
+                               " '$$REMOVE', '$$ROOT']}}, @4: {$push: @5}}}",
+                               side.key, one_key(t, outer_keys), side.is_inner,
+                               tv_mql_string(t, linking->field), side.row));
     flow->rows = before.rows;
     flow->mixed = before.mixed;
     tv_flow_stage(flow, "{\"$unwind\": \"$row\"}");
-    tv_flow_stage(flow, tv_mql(t, "{$replaceWith: {$mergeObjects: ['$row', {@1: '$matches'}]}}",
-                               tv_mql_string(t, linking->field)));
     flow->work += flow->rows * per_hashed;
     flow->fixed += hash_setup + inner->rows * per_hashed;
     /* One group must fit in memory. */
     if (flow->rows * share > most_rows_a_key)
         flow->work += flow->rows * per_pipeline * 100;
     inner->rows *= share;
+}
+
+static void hash(Way *way, const TvLinking *linking)
+{
+    TvFlow *flow = &way->flow;
+    TvTranslator *t = flow->t;
+    const TvBinding *first = way->inner.bindings.count > 0 ? way->inner.bindings.at[0] : NULL;
+    if (first != NULL && (first->node == NULL || first->node->children->len == 0))
+        tv_flow_pack(&way->inner);
+    group_sides(way, linking);
+    if (linking->may_move)
+        tv_flow_move(flow, "row");
+    else
+        tv_flow_stage(flow,
+                      tv_mql(t, "{$replaceWith: {$mergeObjects: ['$row', {@1: @2}]}}",
+                             tv_mql_string(t, linking->field), tv_mql_path(t, linking->field)));
     if (linking->tail != NULL || linking->conditions.count > 0)
         refine(way, linking);
+}
+
+/* Where so few rows look for matches that an index would beat reading the whole collection. */
+static void advise_index(TvFlow *chosen, Way *before, const TvLinking *linking, int probe)
+{
+    TvTranslator *t = chosen->t;
+    TvTerm key = key_of(before, linking, (unsigned)probe).right;
+    double spent = tv_flow_cost(chosen) - tv_flow_cost(&before->flow);
+    if (!tv_is_indexed(t, key) && chosen->collection->completes == NULL &&
+        spent > hash_setup + before->flow.rows * per_pipeline)
+        tv_list_add(
+            t, &chosen->advice,
+            tv_format(t, "index \"%s\" in \"%s\" and translate again, to spare reading it whole",
+                      key.stored, before->inner.collection->name));
 }
 
 void tv_link(TvFlow *flow, TvFlow *inner, const TvLinking *linking)
@@ -291,6 +339,8 @@ void tv_link(TvFlow *flow, TvFlow *inner, const TvLinking *linking)
         hash(&ways[2], linking);
     if (linking->outer.count > 0 && tv_flow_cost(&ways[2].flow) < tv_flow_cost(&best->flow))
         best = &ways[2];
+    if (probe >= 0)
+        advise_index(&best->flow, &(Way){*flow, *inner}, linking, probe);
     *flow = best->flow;
     *inner = best->inner;
 }

@@ -1,6 +1,8 @@
 sources += files(
+  'assume.c',
   'cast.c',
   'collation.c',
+  'column.c',
   'compare.c',
   'convert.c',
   'embedded.c',
@@ -15,6 +17,7 @@ sources += files(
   'named.c',
   'numbers.c',
   'order.c',
+  'origin.c',
   'parameter.c',
   'pattern.c',
   'recursion.c',

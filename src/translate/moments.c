@@ -1,5 +1,5 @@
 /* The functions of dates and times, all in UTC. */
-#include "translate/term.h"
+#include "translate/assume.h"
 
 #include "sql/interval.h"
 
@@ -66,6 +66,15 @@ TvTerm tv_moment_day(TvTranslator *t, TvTerm moment)
     return day;
 }
 
+TvTerm tv_keep_micros(TvTranslator *t, TvTerm moved, TvTerm moment)
+{
+    if (moment.form != TV_FORM_MICROS)
+        return moved;
+    return tv_apply(
+        t, TV_FORM_MICROS, "{$add: [%1, {$subtract: [%2, %3]}]}",
+        TV_TERMS(moment, tv_to_micros(t, moved), tv_to_micros(t, tv_to_moment(t, moment))));
+}
+
 static TvTerm add_units(TvTranslator *t, TvTerm moment, TvTerm amount, const char *unit)
 {
     TvTerm date = tv_to_moment(t, moment);
@@ -74,10 +83,7 @@ static TvTerm add_units(TvTranslator *t, TvTerm moment, TvTerm amount, const cha
                  tv_format(t, "{$dateAdd: {startDate: %%1, unit: '%s', amount: %%2}}", unit),
                  TV_TERMS(date, amount));
     moved.whole_seconds = moment.whole_seconds && strcmp(unit, "millisecond") != 0;
-    if (moment.form != TV_FORM_MICROS)
-        return moved;
-    return tv_apply(t, TV_FORM_MICROS, "{$add: [%1, {$subtract: [%2, %3]}]}",
-                    TV_TERMS(moment, tv_to_micros(t, moved), tv_to_micros(t, date)));
+    return tv_keep_micros(t, moved, moment);
 }
 
 TvTerm tv_moment_shift(TvTranslator *t, TvTerm moment, TvTerm amount, const char *unit, int sign)
@@ -289,7 +295,7 @@ static TvTerm sqlite_style_call(TvTranslator *t, const TvExpr *call, const TvTer
         return seconds_of(t, tv_to_micros(t, moment), !t->sqlite);
     if (call->function == TV_FN_DATE && !t->sqlite)
         return tv_moment_day(t, moment);
-    if (!t->sqlite && !has_format && !moment.whole_seconds)
+    if (!t->sqlite && !has_format && !tv_assume_seconds(t, moment))
         return tv_refuse_call(t, call);
     return tv_moment_format(t, TV_FN_STRFTIME, moment,
                             has_format                     ? tv_term_text(t, args[0])

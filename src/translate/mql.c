@@ -51,6 +51,21 @@ void tv_list_add(TvTranslator *t, TvList *list, const void *item)
     list->at[list->count++] = item;
 }
 
+TvList tv_list_of(TvTranslator *t, const GPtrArray *items)
+{
+    TvList list = {0};
+    for (unsigned i = 0; i < items->len; i++)
+        tv_list_add(t, &list, items->pdata[i]);
+    return list;
+}
+
+void tv_list_merge(TvTranslator *t, TvList *list, TvList more)
+{
+    for (unsigned i = 0; i < more.count; i++)
+        if (!tv_list_has(*list, more.at[i]))
+            tv_list_add(t, list, more.at[i]);
+}
+
 bool tv_list_has(TvList list, const void *item)
 {
     for (unsigned i = 0; i < list.count; i++)
@@ -250,6 +265,11 @@ const TvTableFacts *tv_table_facts(TvTranslator *t, const TvTable *table)
     size_t size = table->column_count * sizeof(TvColumnFacts);
     TvTableFacts none = {.columns = memset(tv_arena_alloc(&t->arena, size), 0, size)};
     return tv_keep(t, &none, sizeof none);
+}
+
+const TvColumnFacts *tv_column_facts(TvTranslator *t, const TvTable *table, unsigned column)
+{
+    return &tv_table_facts(t, table)->columns[column];
 }
 
 const TvValue *tv_ask(TvTranslator *t, const char *sql, unsigned *count)

@@ -16,6 +16,22 @@ typedef struct {
 typedef struct TvParameter TvParameter;
 typedef struct TvRecursion TvRecursion;
 
+/* What is true of the surveyed rows, though the source would let it change. */
+typedef enum {
+    TV_FACT_FITS,
+    TV_FACT_PRESENT,
+    TV_FACT_KEY,
+    TV_FACT_PARENT,
+    TV_FACT_SPELLING,
+    TV_FACT_MILLISECONDS,
+    TV_FACT_SECONDS,
+    TV_FACT_FRACTIONS,
+    TV_FACT_LETTERS,
+    TV_FACT_CAPITALS,
+    TV_FACT_ORDER,
+    TV_FACT_COUNT,
+} TvFact;
+
 typedef struct {
     const TvPlan *plan;
     const TvLayout *layout;
@@ -24,13 +40,15 @@ typedef struct {
     bool sqlite;      /* the plan's dialect */
     bool mysql;
     bool postgres;
-    bool **used;                  /* for each of the plan's relations, the columns that it reads */
-    TvParameter *parameters;      /* for each of the plan's */
-    GHashTable *names;            /* every field name that is taken */
-    GHashTable *named;            /* an owner to its field's name */
-    GHashTable *compiled;         /* an uncorrelated select to its TvFlow */
-    const char *locale;           /* of the collation that the pipeline needs, or NULL */
-    const TvRecursion *recursion; /* whose step is being translated, or NULL */
+    bool **used;                   /* for each of the plan's relations, the columns that it reads */
+    bool **computed;               /* those of them that it does not just return */
+    TvList assumed[TV_FACT_COUNT]; /* char *: the columns of which the pipeline relies on each */
+    TvParameter *parameters;       /* for each of the plan's */
+    GHashTable *names;             /* every field name that is taken */
+    GHashTable *named;             /* an owner to its field's name */
+    GHashTable *compiled;          /* an uncorrelated select to its TvFlow */
+    const char *locale;            /* of the collation that the pipeline needs, or NULL */
+    const TvRecursion *recursion;  /* whose step is being translated, or NULL */
     unsigned variables;
     TvPosition at; /* of what is being translated */
     GError *refusal;
@@ -46,6 +64,9 @@ bool tv_stopped(TvTranslator *t);
 void *tv_keep(TvTranslator *t, const void *bytes, size_t size);
 const char *tv_format(TvTranslator *t, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void tv_list_add(TvTranslator *t, TvList *list, const void *item);
+TvList tv_list_of(TvTranslator *t, const GPtrArray *items);
+/* Adds those of `more` that it lacks. */
+void tv_list_merge(TvTranslator *t, TvList *list, TvList more);
 bool tv_list_has(TvList list, const void *item);
 bool tv_list_has_text(TvList list, const char *text);
 /* Texts with commas between them. */
@@ -79,6 +100,7 @@ const char *tv_fresh_field(TvTranslator *t, const void *owner, const char *wish)
 const char *tv_fresh_variable(TvTranslator *t);
 
 const TvTableFacts *tv_table_facts(TvTranslator *t, const TvTable *table);
+const TvColumnFacts *tv_column_facts(TvTranslator *t, const TvTable *table, unsigned column);
 /* The values that the source gives for `sql`; none on failure. */
 const TvValue *tv_ask(TvTranslator *t, const char *sql, unsigned *count);
 /* Text as a literal of the source's SQL. */

@@ -78,30 +78,78 @@ const char *tv_order_spec(TvFlow *flow, TvList order, TvList ties)
     return tv_mql_object(t, members);
 }
 
-bool tv_row_count(TvTranslator *t, const TvExpr *clause, int64_t *count)
+/* NULL where there is no such clause. */
+static TvTerm row_count(TvTranslator *t, const TvExpr *clause)
 {
     if (clause == NULL)
-        return false;
+        return tv_term_null();
     TvFlow nowhere = tv_flow_unit(t, NULL);
-    if (!tv_term_integer(tv_term(&nowhere, clause), count) || (*count < 0 && !t->sqlite))
-        tv_refuse(t, "LIMIT and OFFSET need a constant count of rows%s",
-                  clause->kind == TV_EXPR_PARAMETER ? ", such as a \"-- params:\" line gives" : "");
-    return *count >= 0;
+    TvTerm term = tv_term(&nowhere, clause);
+    int64_t count = 0;
+    bool known = tv_term_integer(term, &count);
+    if (term.form == TV_FORM_NULL || (count < 0 && t->sqlite))
+        return tv_term_null();
+    if (known ? count < 0
+              : term.form != TV_FORM_INTEGER || tv_has_subquery(clause) ||
+                    !tv_expr_contains(clause, TV_EXPR_PARAMETER))
+        return tv_term_refuse(t,
+                              "LIMIT and OFFSET need a count of rows: a constant or a parameter");
+    return term;
+}
+
+/* A NULL, or a negative count in SQLite, counts as `absent`. */
+static const char *checked_count(TvTranslator *t, TvTerm count, const char *absent)
+{
+    if (count.form == TV_FORM_NULL || count.constant != NULL)
+        return count.constant ? count.mql : absent;
+    const char *negative = t->sqlite ? absent : tv_mql_trap(t, "LIMIT or OFFSET is negative");
+    return tv_mql(t, "{$cond: [{$gte: [%1, 0]}, %1, {$cond: [{$lte: [%1, null]}, @2, @3]}]}",
+                  count.mql, absent, negative);
+}
+
+/* $skip and $limit take no variable, so the rows are numbered. */
+static void keep_numbered(TvFlow *flow, TvList order, TvTerm offset, TvTerm limit)
+{
+    TvTranslator *t = flow->t;
+    TvList ties = tv_order_ties(flow);
+    if (order.count + ties.count == 0)
+        add_key(t, &order, tv_term_new(TV_FORM_INTEGER, "0", false), false);
+    const char *spec = tv_order_spec(flow, order, ties);
+    const char *place = tv_fresh_field(t, NULL, "place");
+    const char *name = tv_mql_string(t, place);
+    tv_flow_stage(flow, tv_mql(t,
+                               "{$setWindowFields: {sortBy: @1, output: {@2: {$sum: 1, window:"
+                               " {documents: ['unbounded', 0]}}}}}",
+                               spec, name));
+    tv_flow_match_expr(flow, tv_mql(t, "{$and: [{$gt: [@1, %2]}, {$lte: [@1, {$add: [%2, @3]}]}]}",
+                                    tv_mql_path(t, place), checked_count(t, offset, "0"),
+                                    checked_count(t, limit, tv_mql_integer(t, INT64_MAX / 2))));
+    if (order.count > 0)
+        tv_flow_stage(flow, tv_mql(t, "{$sort: {@1: 1}}", name));
+    tv_list_add(t, &flow->advice,
+                "$skip and $limit take no variable, so every matching row is read and numbered; a "
+                "\"-- params:\" line gives those stages, for the application to fill in");
 }
 
 void tv_sort_and_limit(TvFlow *flow, const TvSelect *select, TvList order)
 {
     TvTranslator *t = flow->t;
+    TvTerm most = row_count(t, select->limit);
+    TvTerm skipped = row_count(t, select->offset);
     int64_t limit = 0;
     int64_t offset = 0;
-    bool limited = tv_row_count(t, select->limit, &limit);
-    bool skips = tv_row_count(t, select->offset, &offset) && offset > 0;
+    bool limited = tv_term_integer(most, &limit);
+    bool offset_known = tv_term_integer(skipped, &offset) || skipped.form == TV_FORM_NULL;
+    if (!offset_known || (!limited && most.form != TV_FORM_NULL)) {
+        keep_numbered(flow, order, skipped, most);
+        return;
+    }
     /* Which rows a subquery keeps decides the answer, so it is not left to chance. */
-    bool chooses = select != t->plan->select && (limited || skips || order.count > 0);
+    bool chooses = select != t->plan->select && (limited || offset > 0 || order.count > 0);
     TvList ties = chooses ? tv_order_ties(flow) : (TvList){0};
     if (order.count + ties.count > 0)
         tv_flow_stage(flow, tv_mql(t, "{$sort: @1}", tv_order_spec(flow, order, ties)));
-    if (skips)
+    if (offset > 0)
         tv_flow_stage(flow, tv_mql(t, "{$skip: @1}", tv_mql_integer(t, offset)));
     if (limited && limit == 0)
         tv_flow_match_expr(flow, "false");

@@ -11,8 +11,8 @@ struct TvParameter {
 
 static bool takes_text(TvFunction function)
 {
-    return (function >= TV_FN_LIKE && function <= TV_FN_IREGEXP) || function == TV_FN_CONCAT ||
-           function == TV_FN_LOWER || function == TV_FN_UPPER;
+    return (function >= TV_FN_LIKE && function <= TV_FN_IREGEXP) ||
+           (function >= TV_FN_CONCAT && function <= TV_FN_RTRIM) || function == TV_FN_REPLACE;
 }
 
 static bool compares(TvFunction function)
@@ -42,6 +42,10 @@ static void see_use(TvParameter *parameter, const TvExpr *call)
         parameter->kind = TV_TEXT;
     else if (compares(call->function) && like != NULL)
         parameter->kind = like->type.kind;
+    else if (call->function == TV_FN_CAST)
+        parameter->kind = call->type.kind == TV_BINARY && call->dialect == TV_DIALECT_MYSQL
+                              ? TV_TEXT
+                              : call->type.kind;
 }
 
 static bool see_expr(const TvExpr *expr, void *data)
@@ -55,8 +59,18 @@ static bool see_expr(const TvExpr *expr, void *data)
     return true;
 }
 
+static bool see_count(const TvExpr *expr, void *data)
+{
+    TvParameter *parameters = data;
+    if (expr->kind == TV_EXPR_PARAMETER && parameters[expr->parameter].kind == TV_NULL)
+        parameters[expr->parameter].kind = TV_INTEGER;
+    return true;
+}
+
 static void see_select(const TvSelect *select, void *parameters)
 {
+    tv_expr_walk(select->limit, see_count, parameters);
+    tv_expr_walk(select->offset, see_count, parameters);
     tv_select_walk_exprs(select, see_expr, parameters);
 }
 

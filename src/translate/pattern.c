@@ -1,12 +1,14 @@
 /* LIKE, GLOB and REGEXP as regular expressions. */
-#include "translate/term.h"
+#include "translate/assume.h"
 
 static const char specials[] = "\\^$.|?*+()[]{}";
+static const char one_byte[] = "in LIKE BINARY, _ stands for one byte, which MongoDB cannot match";
 
 typedef struct {
     TvTranslator *t;
     const char *collation;
     const char *letters; /* past ASCII, in the text */
+    bool by_bytes;       /* MySQL's BINARY, where _ stands for one byte */
     bool by_option;      /* the option "i" folds just as the collation does */
     GString *out;
 } Builder;
@@ -46,8 +48,17 @@ static Builder begin(TvTranslator *t, TvTerm text, TvTerm pattern, const char *c
 {
     bool folds =
         strcmp(tv_collation_weight(t, collation, 'a'), tv_collation_weight(t, collation, 'A')) == 0;
-    return (Builder){t, collation, text.letters ? text.letters : "",
-                     folds && text.letters == NULL && pattern.letters == NULL, out};
+    bool wide = tv_collation_folds_past_ascii(collation);
+    if (wide)
+        tv_assume(t, TV_FACT_LETTERS, text);
+    /* PCRE also takes a long s for s, and the sign of kelvins for k. */
+    bool plain = wide ? text.letters == NULL : strpbrk(pattern.constant->bytes, "kKsS") == NULL;
+    return (Builder){t,
+                     collation,
+                     wide && text.letters ? text.letters : "",
+                     text.bytewise || pattern.bytewise,
+                     folds && plain && pattern.letters == NULL,
+                     out};
 }
 
 static TvRegex finish(const Builder *builder)
@@ -70,6 +81,8 @@ static void append_like(const Builder *builder, const char *pattern, gunichar es
         if (letter == '%' && !escaped) {
             g_string_append(builder->out, open || at[1] == '\0' ? "" : ".*");
         } else if (letter == '_' && !escaped) {
+            if (builder->by_bytes)
+                tv_refuse(builder->t, "%s", one_byte);
             g_string_append_c(builder->out, '.');
         } else {
             append_letter(builder, letter);
@@ -110,9 +123,12 @@ static TvRegex portable_regex(TvTranslator *t, TvFunction function, const TvTerm
     const char *pattern = tv_term_text(t, args[1]);
     const char *foreign = args[0].letters ? "\\\\[^d\\W]|\\[\\[[:.=]|\\(\\?[^:]"
                                           : "\\\\[^dDsSwW\\W]|\\[\\[[.=]|\\[:[<>]|\\(\\?[^:]";
-    if (t->sqlite || count > 2 || pattern == NULL || g_regex_match_simple(foreign, pattern, 0, 0))
+    if (t->sqlite || count > 2 || pattern == NULL || args[0].bytewise || args[1].bytewise ||
+        g_regex_match_simple(foreign, pattern, 0, 0))
         return (TvRegex){tv_refuse(t, "this regular expression may mean something else to MongoDB"),
                          ""};
+    if (g_regex_match_simple("\\\\[DsSwW]|\\[:", pattern, 0, 0))
+        tv_assume(t, TV_FACT_LETTERS, args[0]);
     const char *collation = t->mysql ? tv_collation_of(t, args[0], args[1]) : args[0].collation;
     bool folds = function == TV_FN_IREGEXP ||
                  (collation != NULL &&
@@ -132,6 +148,19 @@ static const char *like_collation(TvTranslator *t, TvFunction function, const Tv
     return t->sqlite ? "nocase" : tv_collation_of(t, args[0], args[1]);
 }
 
+/* NULL where it is not a constant. MariaDB takes an empty one for a backslash. */
+static const char *escape_of(TvTranslator *t, const TvTerm *args, size_t count)
+{
+    const char *escape = count > 2 ? tv_term_text(t, args[2]) : t->sqlite ? "" : "\\";
+    unsigned escapes = 0;
+    if (g_strcmp0(escape, "") == 0 && t->source != NULL && t->source->dialect == TV_DIALECT_MYSQL)
+        tv_ask(t,
+               tv_format(t, "SELECT 1 FROM dual WHERE '_' LIKE %s ESCAPE ''",
+                         tv_source_literal(t, "\\_")),
+               &escapes);
+    return escapes > 0 ? "\\" : escape;
+}
+
 TvRegex tv_pattern_regex(TvTranslator *t, TvFunction function, TvTerm *args, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -139,7 +168,7 @@ TvRegex tv_pattern_regex(TvTranslator *t, TvFunction function, TvTerm *args, siz
     if (function == TV_FN_REGEXP || function == TV_FN_IREGEXP)
         return portable_regex(t, function, args, count);
     const char *pattern = tv_term_text(t, args[1]);
-    const char *escape = count > 2 ? tv_term_text(t, args[2]) : t->sqlite ? "" : "\\";
+    const char *escape = escape_of(t, args, count);
     if (pattern == NULL || escape == NULL)
         return (TvRegex){0};
     g_autoptr(GString) out = g_string_new(NULL);
@@ -174,19 +203,28 @@ TvRegex tv_equality_regex(TvTranslator *t, TvTerm text, TvTerm constant)
 static TvTerm computed_like(TvTranslator *t, TvFunction function, const TvTerm *args, size_t count)
 {
     const char *collation = like_collation(t, function, args);
-    if (function == TV_FN_GLOB || count > 2 || (collation && !tv_collation_is_simple(t, collation)))
+    const char *escape = escape_of(t, args, count);
+    bool plain_escape =
+        escape != NULL &&
+        (*escape == '\0' || (g_ascii_ispunct(*escape) && strchr("%_", *escape) == NULL));
+    if (function == TV_FN_GLOB || !plain_escape ||
+        (collation && !tv_collation_is_simple(t, collation)))
         return tv_term_refuse(t, "this %s needs a constant pattern", tv_function_name(function));
-    TvTerm pieces = tv_term_constant(t, tv_text(t->sqlite ? "." : "\\\\?."));
+    TvTerm pieces =
+        tv_term_constant(t, tv_text(*escape != '\0' ? tv_format(t, "\\%c?.", *escape) : "."));
+    TvTerm any = tv_term_constant(t, tv_text("."));
+    if (args[0].bytewise || args[1].bytewise)
+        any = tv_term_as(any, tv_mql_trap(t, one_byte));
     return tv_apply_guarded(
         t, TV_FORM_BOOLEAN,
         "{$regexMatch: {input: %1, options: 's', regex: {$concat: [{$reduce: {input: {$map: {input:"
         " {$regexFindAll: {input: %2, regex: %3, options: 's'}}, in: '$$this.match'}},"
         " initialValue: '^', in: {$concat: ['$$value', {$switch: {branches: [{case: {$eq:"
-        " ['$$this', '%']}, then: '.*'}, {case: {$eq: ['$$this', '_']}, then: '.'}], default:"
+        " ['$$this', '%']}, then: '.*'}, {case: {$eq: ['$$this', '_']}, then: %4}], default:"
         " {$concat: ['\\\\Q', {$substrCP: ['$$this', {$subtract: [{$strLenCP: '$$this'}, 1]}, 1]},"
         " '\\\\E']}}}]}}}, '\\\\z']}}}",
         TV_TERMS(tv_collation_key(t, args[0], collation, true),
-                 tv_collation_key(t, args[1], collation, true), pieces));
+                 tv_collation_key(t, args[1], collation, true), pieces, any));
 }
 
 TvTerm tv_pattern_test(TvTranslator *t, TvFunction function, TvTerm *args, size_t count)

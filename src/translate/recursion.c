@@ -109,7 +109,7 @@ static void add_rounds(TvFlow *flow, TvFlow *step, const TvRecursion *recursion,
     const char *round =
         tv_mql(t, "{$lookup: {from: @1, let: {@2}, pipeline: @3, as: 'last'}}",
                tv_mql_string(t, step->collection->name),
-               tv_mql_member(t, recursion->variable + 1, "\"$last\""), tv_flow_pipeline(step));
+               tv_mql_member(t, recursion->variable + 1, "\"$last\""), tv_flow_nest(flow, step));
     for (int i = 0; i < MOST_TABLE_ROUNDS; i++) {
         tv_flow_stage(flow, round);
         tv_flow_stage(flow, tv_mql(t, "{$replaceWith: @1}",

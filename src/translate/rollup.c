@@ -1,127 +1,111 @@
-/* GROUP BY ROLLUP and CUBE, as the union of one grouping for each set of keys. */
+/* ROLLUP, CUBE and GROUPING SETS, as the union of one grouping for each set of keys. */
 #include "translate/flow.h"
 
-enum { MOST_KEYS = 5 };
+enum { MOST_GROUPING_BITS = 31 };
 
-typedef struct {
-    const TvSelect *select;
-    TvList fixed; /* TvExpr *: the keys of every set */
-    const TvExpr *call;
-    TvList values; /* TvExpr *: all that is known after the grouping */
-} Rollup;
-
-static bool is_called(const TvExpr *expr, const char *name)
+static bool is_kept(const GPtrArray *keys, const TvExpr *key)
 {
-    return tv_expr_is_call(expr, TV_FN_OTHER) && expr->name != NULL &&
-           g_ascii_strcasecmp(expr->name, name) == 0;
+    for (unsigned i = 0; i < keys->len; i++)
+        if (tv_expr_equal(keys->pdata[i], key))
+            return true;
+    return false;
 }
 
 /* GROUPING() has a bit for each of its arguments that is not among `keys`. */
 static TvTerm grouping_bits(TvTranslator *t, const TvExpr *call, const GPtrArray *keys)
 {
     int64_t bits = 0;
-    for (unsigned i = 0; i < call->arg_count; i++) {
-        bool kept = false;
-        for (unsigned j = 0; j < keys->len; j++)
-            kept = kept || tv_expr_equal(keys->pdata[j], call->args[i]);
-        bits = bits * 2 + !kept;
-    }
+    for (unsigned i = 0; i < call->arg_count; i++)
+        bits = bits * 2 + !is_kept(keys, call->args[i]);
     return tv_term_constant(t, tv_integer(bits));
 }
 
-/* A bit for each key that is left out, the last key's being the lowest. */
-static TvFlow group_without(TvFlow flow, const Rollup *rollup, unsigned left_out)
+static const char *value_path(TvTranslator *t, unsigned position)
+{
+    return tv_format(t, "_value%u", position);
+}
+
+/* Leaves each of `values` in a field, and widens `common` to hold it. */
+static TvFlow group_by_set(TvFlow flow, const TvSelect *select, unsigned number, TvList values,
+                           TvTerm *common)
 {
     TvTranslator *t = flow.t;
-    const TvExpr *call = rollup->call;
-    TvSelect set = *rollup->select;
-    g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    for (unsigned i = 0; i < rollup->fixed.count; i++)
-        g_ptr_array_add(keys, (void *)rollup->fixed.at[i]);
-    for (unsigned i = 0; i < call->arg_count; i++)
-        if (!(left_out >> (call->arg_count - 1 - i) & 1))
-            g_ptr_array_add(keys, call->args[i]);
+    g_autoptr(GPtrArray) keys = tv_select_set_keys(select, number);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
+    TvSelect set = *select;
     set.group_by = keys;
     set.bare_columns = none;
     tv_group(&flow, &set);
-    flow.outputs = tv_arena_alloc(&t->arena, rollup->values.count * sizeof(TvTerm));
-    for (unsigned i = 0; i < rollup->values.count; i++) {
-        const TvTerm *known = tv_flow_recall(&flow, rollup->values.at[i]);
-        flow.outputs[i] = known ? *known : tv_term_null();
-        if (is_called(rollup->values.at[i], "grouping"))
-            flow.outputs[i] = grouping_bits(t, rollup->values.at[i], keys);
-    }
-    return flow;
-}
-
-static void pack(TvFlow *flow, const Rollup *rollup, TvTerm *common)
-{
-    TvTranslator *t = flow->t;
+    if (keys->len == 0 && select->with_rollup)
+        tv_flow_match(&flow, tv_mql(t, "{all: {$ne: []}}"));
     TvList members = {0};
-    for (unsigned i = 0; i < rollup->values.count; i++) {
-        TvTerm term = flow->outputs[i];
-        tv_list_add(t, &members,
-                    tv_mql_member(t, tv_format(t, "_value%u", i), tv_term_present(t, term)));
-        if (common[i].mql == NULL)
-            common[i] = term;
-        tv_term_widen(t, &common[i], term);
+    for (unsigned i = 0; i < values.count; i++) {
+        const TvTerm *known = tv_flow_recall(&flow, values.at[i]);
+        TvTerm term = tv_expr_is_named(values.at[i], "grouping")
+                          ? grouping_bits(t, values.at[i], keys)
+                      : known ? *known
+                              : tv_term_null();
+        tv_list_add(t, &members, tv_mql_member(t, value_path(t, i), tv_term_present(t, term)));
+        TvTerm before = common[i];
+        common[i] = before.form == TV_FORM_NULL ? term : before;
+        tv_term_widen(t, &common[i], before.form == TV_FORM_NULL ? before : term);
         common[i].missing = false;
     }
-    tv_flow_replace(flow, members);
+    tv_flow_replace(&flow, members);
+    return flow;
 }
 
 static bool find_grouping(const TvExpr *expr, void *calls)
 {
-    if (is_called(expr, "grouping") && expr->arg_count <= MOST_KEYS)
+    if (tv_expr_is_named(expr, "grouping") && expr->arg_count <= MOST_GROUPING_BITS)
         g_ptr_array_add(calls, (void *)expr);
     return true;
 }
 
-static void list_values(TvTranslator *t, Rollup *rollup)
+/* All that is known after the grouping. For MySQL it starts with what orders the rows: for each
+ * key, whether a row is a total over it, and then the key. */
+static TvList list_values(TvTranslator *t, const TvSelect *select)
 {
-    g_autoptr(GPtrArray) groupings = g_ptr_array_new();
-    tv_select_walk_exprs(rollup->select, find_grouping, groupings);
-    rollup->values = rollup->fixed;
-    for (unsigned i = 0; i < rollup->call->arg_count; i++)
-        tv_list_add(t, &rollup->values, rollup->call->args[i]);
-    for (unsigned i = 0; i < rollup->select->aggregates->len; i++)
-        tv_list_add(t, &rollup->values, rollup->select->aggregates->pdata[i]);
-    for (unsigned i = 0; i < groupings->len; i++)
-        tv_list_add(t, &rollup->values, groupings->pdata[i]);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    for (unsigned i = 0; i < select->group_by->len; i++) {
+        TvExpr total = {TV_EXPR_CALL, .function = TV_FN_OTHER, .name = "grouping",
+                        .args = (TvExpr **)&select->group_by->pdata[i], .arg_count = 1};
+        if (select->with_rollup)
+            g_ptr_array_add(all, tv_keep(t, &total, sizeof total));
+        g_ptr_array_add(all, select->group_by->pdata[i]);
+    }
+    g_ptr_array_extend(all, select->aggregates, NULL, NULL);
+    tv_select_walk_exprs(select, find_grouping, all);
+    return tv_list_of(t, all);
 }
 
-bool tv_group_by_sets(TvFlow *flow, const TvSelect *select)
+/* MariaDB takes no ORDER BY with a rollup, so reports count on each total following its rows. */
+static void sort_as_mysql(TvFlow *flow, const TvSelect *select, TvList values)
 {
     TvTranslator *t = flow->t;
-    Rollup rollup = {select};
-    for (unsigned i = 0; i < select->group_by->len; i++) {
-        const TvExpr *key = select->group_by->pdata[i];
-        if (rollup.call == NULL && (is_called(key, "rollup") || is_called(key, "cube")))
-            rollup.call = key;
-        else
-            tv_list_add(t, &rollup.fixed, key);
-    }
-    if (rollup.call == NULL || !t->postgres || rollup.call->arg_count > MOST_KEYS)
-        return false;
-    for (unsigned i = 0; i < rollup.call->arg_count; i++)
-        if (rollup.call->args[i]->kind == TV_EXPR_LITERAL)
-            return false;
-    list_values(t, &rollup);
-    size_t size = rollup.values.count * sizeof(TvTerm);
+    TvList order = {0};
+    for (unsigned i = 0; i < 2 * select->group_by->len; i++)
+        tv_order_add(t, &order, &(TvSortKey){.nulls_first = true}, tv_term(flow, values.at[i]));
+    tv_flow_stage(flow, tv_mql(t, "{$sort: @1}", tv_order_spec(flow, order, (TvList){0})));
+}
+
+void tv_group_by_sets(TvFlow *flow, const TvSelect *select)
+{
+    TvTranslator *t = flow->t;
+    for (unsigned i = 0; i < select->group_by->len; i++)
+        if (((const TvExpr *)select->group_by->pdata[i])->kind == TV_EXPR_LITERAL)
+            tv_refuse(t, "a constant cannot be the key of a grouping set");
+    TvList values = list_values(t, select);
+    size_t size = values.count * sizeof(TvTerm);
     TvTerm *common = memset(tv_arena_alloc(&t->arena, size), 0, size);
     const TvFlow rows = *flow;
-    for (unsigned left_out = 0; left_out < 1U << rollup.call->arg_count;
-         left_out = is_called(rollup.call, "cube") ? left_out + 1 : left_out * 2 + 1) {
-        TvFlow set = group_without(rows, &rollup, left_out);
-        pack(&set, &rollup, common);
-        if (left_out == 0)
-            *flow = set;
-        else
-            tv_flow_union(flow, &set);
+    *flow = group_by_set(rows, select, select->set_count - 1, values, common);
+    for (unsigned i = select->set_count - 1; i-- > 0;) {
+        TvFlow set = group_by_set(rows, select, i, values, common);
+        tv_flow_union(flow, &set);
     }
-    for (unsigned i = 0; i < rollup.values.count; i++)
-        tv_flow_learn(flow, rollup.values.at[i],
-                      tv_term_at(t, common[i], tv_format(t, "_value%u", i)));
-    return true;
+    for (unsigned i = 0; i < values.count; i++)
+        tv_flow_learn(flow, values.at[i], tv_term_at(t, common[i], value_path(t, i)));
+    if (select->with_rollup && select->order_by->len == 0)
+        sort_as_mysql(flow, select, values);
 }

@@ -141,8 +141,19 @@ static void append_options(GString *script, const TvTranslation *translation)
     g_string_append_c(script, '}');
 }
 
+static void append_remarks(GString *script, const char *opening, const json_t *sentences)
+{
+    for (size_t i = 0; i < json_array_size(sentences); i++) {
+        g_autofree char *line =
+            g_strconcat(opening, json_string_value(json_array_get(sentences, i)), NULL);
+        tv_script_append_comment(script, line);
+    }
+}
+
 void tv_script_append_query(GString *script, const TvTranslation *translation)
 {
+    append_remarks(script, "Assumes that ", translation->assumes);
+    append_remarks(script, "Advice: ", translation->advice);
     g_autoptr(json_t) name = tv_json_text(translation->collection);
     append_call(script, "db.getCollection", name, NULL);
     g_string_append(script, ".aggregate([\n");

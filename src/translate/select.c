@@ -89,7 +89,9 @@ static void list_sort_keys(const TvFlow *flow, const TvSelect *select, const TvT
 void tv_select_finish(TvFlow *flow, const TvSelect *select)
 {
     TvTranslator *t = flow->t;
-    if (select->grouped && !tv_group_by_sets(flow, select))
+    if (select->set_count > 0)
+        tv_group_by_sets(flow, select);
+    else if (select->grouped)
         tv_group(flow, select);
     tv_filter_all(flow, tv_conjuncts(t, select->having));
     tv_windows(flow, select);

@@ -22,8 +22,7 @@ static bool take_apart(TvTranslator *t, const TvSelect *select, Parts *parts)
     *parts = (Parts){0};
     if (select->kind != TV_SELECT_PLAIN || select->from == NULL)
         return false;
-    for (unsigned i = 0; i < select->relations->len; i++)
-        tv_list_add(t, &parts->own, select->relations->pdata[i]);
+    parts->own = tv_list_of(t, select->relations);
     for (unsigned i = 0; i < select->ctes->len; i++)
         if (((const TvCte *)select->ctes->pdata[i])->select->correlated)
             return false;
@@ -46,9 +45,9 @@ static bool is_one_total(const TvSelect *select, const Parts *parts)
         if (!tv_reads_only(select->aggregates->pdata[i], parts->own) ||
             tv_has_subquery(select->aggregates->pdata[i]))
             return false;
-    return select->grouped && select->group_by->len == 0 && select->having == NULL &&
-           select->bare_columns->len == 0 && select->windows->len == 0 && select->limit == NULL &&
-           select->offset == NULL;
+    return select->grouped && select->group_by->len + select->set_count == 0 &&
+           select->having == NULL && select->bare_columns->len == 0 && select->windows->len == 0 &&
+           select->limit == NULL && select->offset == NULL;
 }
 
 static const TvExpr *output_of(const TvSelect *select, unsigned i)

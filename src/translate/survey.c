@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { UNICODE_SIZE = 0x110000, DECIMAL128_DIGITS = 34, DATE_LENGTH = 10, SECONDS_LENGTH = 19 };
+enum { UNICODE_SIZE = 0x110000, DATE_LENGTH = 10, SECONDS_LENGTH = 19 };
 
 struct TvSurvey {
     GHashTable *tables;
@@ -100,10 +100,8 @@ static void see_value(TvColumnFacts *facts, const TvValue *value, uint8_t **seen
     if (value->kind == TV_TEXT) {
         see_text(facts, value, seen);
     } else if (value->kind == TV_DECIMAL) {
-        bool whole = memchr(value->bytes, '.', value->length) == NULL;
-        facts->has_whole |= whole;
-        facts->has_fraction |= !whole || value->length >= SECONDS_LENGTH;
-        facts->has_unfit |= value->length > DECIMAL128_DIGITS &&
+        facts->has_whole |= memchr(value->bytes, '.', value->length) == NULL;
+        facts->has_unfit |= value->length > TV_DECIMAL128_DIGITS &&
                             !tv_decimal128_encode(value->bytes, value->length, decimal);
     } else if (value->kind == TV_FLOAT) {
         facts->has_unfit |= isnan(value->real);

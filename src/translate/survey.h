@@ -4,6 +4,8 @@
 
 #include "model/source.h"
 
+enum { TV_DECIMAL128_DIGITS = 34 };
+
 /* How SQLite holds a column's moments: "2024-01-31 13:05:00.000000", cut short. */
 typedef struct {
     unsigned lengths[3]; /* at midnight, on a whole second, and otherwise; 0 if there is no rule */
@@ -14,7 +16,6 @@ typedef struct {
 typedef struct {
     unsigned kinds; /* 1 << kind, for each kind that it holds; TV_NULL too */
     bool has_whole; /* decimals with no fraction */
-    bool has_fraction;
     bool has_millis;
     bool has_micros;
     bool has_unfit;    /* a NaN, or a decimal that BSON keeps as text */

@@ -129,6 +129,7 @@ void tv_term_widen(TvTranslator *t, TvTerm *term, TvTerm other)
     term->inexact |= other.inexact;
     term->representative |= other.representative;
     term->zoned |= other.zoned;
+    term->bytewise |= other.bytewise && term->form == TV_FORM_TEXT;
     term->wide |= other.wide && other.form == TV_FORM_INTEGER;
     term->letters = term->letters ? add_letters(t, term->letters, other.letters) : other.letters;
     if (term->collation == NULL && !t->sqlite && g_strcmp0(other.collation, "bpchar") != 0)
@@ -315,7 +316,7 @@ TvTerm tv_term_column(TvTranslator *t, const TvTable *table, unsigned column, co
                       const char *micros_path)
 {
     const TvColumn *declared = &table->columns[column];
-    const TvColumnFacts *facts = &tv_table_facts(t, table)->columns[column];
+    const TvColumnFacts *facts = tv_column_facts(t, table, column);
     if (t->failure != NULL)
         return tv_term_null();
     bool promised = declared->not_null || tv_columns_contain(table->key, column);
@@ -333,9 +334,7 @@ TvTerm tv_term_column(TvTranslator *t, const TvTable *table, unsigned column, co
     term.wide = !declared->type.narrow;
     term.whole_seconds = !facts->has_millis;
     term.spelling = t->sqlite && tv_form_is_moment(term.form) ? &facts->spelling : NULL;
-    term.computes_as = !facts->has_whole      ? TV_FORM_REAL
-                       : !facts->has_fraction ? TV_FORM_INTEGER
-                                              : TV_FORM_NUMBER;
+    term.computes_as = facts->has_whole ? TV_FORM_NUMBER : TV_FORM_REAL;
     if (term.form == TV_FORM_DECIMAL && declared->type.precision > 0)
         term.scale = declared->type.scale;
     if (t->source != NULL && t->source->dialect != TV_DIALECT_SQLITE)

@@ -47,6 +47,7 @@ typedef struct {
     bool whole_seconds;
     const char *collation;
     bool collation_stated;
+    bool bytewise;        /* MySQL's BINARY, which is held as text and can only be compared */
     bool folded;          /* it is its own key under a collation that ignores case */
     const char *letters;  /* the characters past ASCII that it may hold; may be NULL */
     const char *labels;   /* an enum's, as an array in their order */
@@ -139,11 +140,14 @@ const char *tv_collation_of(TvTranslator *t, TvTerm left, TvTerm right);
 TvTerm tv_collation_key(TvTranslator *t, TvTerm text, const char *collation, bool keep_spaces);
 /* Whether a key has one character for each of the text's. */
 bool tv_collation_is_simple(TvTranslator *t, const char *collation);
+bool tv_collation_folds_past_ascii(const char *collation);
 bool tv_collation_pads(const char *collation);
 /* What one character counts as. */
 const char *tv_collation_weight(TvTranslator *t, const char *collation, gunichar letter);
 /* Makes sure that the pipeline orders this text as PostgreSQL's locale does. */
 void tv_collation_check_order(TvTranslator *t, TvTerm text);
+/* Makes sure that the documents hold this text in the bytes that the source does. */
+void tv_check_bytes(TvTranslator *t, TvTerm text);
 TvTerm tv_change_case(TvTranslator *t, TvTerm text, bool upper);
 
 /* pattern.c */
@@ -174,6 +178,8 @@ TvTerm tv_show_places(TvTranslator *t, TvTerm decimal, int scale);
 /* A moment moved by an interval, which is a constant or else `amount` of `unit`. */
 TvTerm tv_moment_shift(TvTranslator *t, TvTerm moment, TvTerm amount, const char *unit, int sign);
 TvTerm tv_moment_arithmetic(TvTranslator *t, const TvExpr *call, TvTerm left, TvTerm right);
+/* Gives `moved` back the microseconds that `moment` lost on its way there. */
+TvTerm tv_keep_micros(TvTranslator *t, TvTerm moved, TvTerm moment);
 TvTerm tv_moment_day(TvTranslator *t, TvTerm moment);
 /* Whole units from one moment to another. */
 TvTerm tv_moment_distance(TvTranslator *t, const char *unit, TvTerm earlier, TvTerm later);

@@ -1,5 +1,5 @@
 /* The functions of text. */
-#include "translate/term.h"
+#include "translate/assume.h"
 
 static TvTerm text_constant(TvTranslator *t, const char *text)
 {
@@ -254,9 +254,7 @@ static TvTerm call_on_text(TvTranslator *t, const TvExpr *call, TvTerm text, con
     case TV_FN_LENGTH:
         return tv_apply_guarded(t, TV_FORM_INTEGER, "{$strLenCP: %1}", &text, 1);
     case TV_FN_OCTET_LENGTH:
-        if (text.letters != NULL && t->mysql && text.collation != NULL &&
-            !g_str_has_prefix(text.collation, "utf8"))
-            return tv_term_refuse(t, "the length in bytes of text that is not UTF-8 is not kept");
+        tv_check_bytes(t, text);
         return tv_apply(t, TV_FORM_INTEGER, "{$binarySize: %1}", &text, 1);
     case TV_FN_LOWER:
     case TV_FN_UPPER:

@@ -32,6 +32,8 @@ void tv_translation_free(TvTranslation *translation)
     json_decref(translation->pipeline);
     json_decref(translation->collation);
     json_decref(translation->parameters);
+    json_decref(translation->assumes);
+    json_decref(translation->advice);
     g_array_unref(translation->levels);
     g_array_unref(translation->fields);
     g_free(translation);
@@ -69,7 +71,9 @@ TvResultField tv_result_show(TvTranslator *t, TvTerm term, const char *name, TvL
                            .representative = term.representative,
                            .separator = (char *)term.separator};
     TvTerm shown = term;
-    if (term.form == TV_FORM_SPAN)
+    if (term.bytewise)
+        shown = tv_to_text(t, term);
+    else if (term.form == TV_FORM_SPAN)
         shown = tv_span_text(t, term);
     else if (term.form == TV_FORM_MICROS)
         shown = tv_to_moment(t, term);
@@ -163,6 +167,7 @@ static TvFlow flat_query(TvTranslator *t, const TvSelect *select, TvTranslation 
 
 typedef struct {
     TvTranslator *t;
+    bool **marks;
     TvList unread; /* the columns that a star gives an EXISTS */
 } Marking;
 
@@ -176,7 +181,7 @@ static bool mark_column(const TvExpr *expr, void *data)
             tv_list_add(marking->t, &marking->unread,
                         ((const TvOutput *)select->outputs->pdata[i])->expr);
     if (expr->kind == TV_EXPR_COLUMN && !tv_list_has(marking->unread, expr))
-        marking->t->used[expr->relation->number][expr->column] = true;
+        marking->marks[expr->relation->number][expr->column] = true;
     return true;
 }
 
@@ -185,20 +190,43 @@ static void mark_select(const TvSelect *select, void *data)
     tv_select_walk_exprs(select, mark_column, data);
 }
 
-static void find_used_columns(TvTranslator *t)
+static bool **find_columns(TvTranslator *t, const TvSelect *select)
 {
     const GPtrArray *relations = t->plan->relations;
-    t->used = tv_arena_alloc(&t->arena, relations->len * sizeof *t->used);
+    bool **marks = tv_arena_alloc(&t->arena, relations->len * sizeof *marks);
     for (unsigned i = 0; i < relations->len; i++) {
-        const TvRelation *relation = relations->pdata[i];
-        t->used[i] =
-            memset(tv_arena_alloc(&t->arena, relation->column_count), 0, relation->column_count);
-        TvSource *source = relation->table ? relation->table->source : NULL;
-        if (t->source == NULL && source != NULL && source->driver->abilities & TV_CAN_QUERY &&
-            relation->table->sql_name != NULL)
-            t->source = source;
+        size_t count = ((const TvRelation *)relations->pdata[i])->column_count;
+        marks[i] = memset(tv_arena_alloc(&t->arena, count), 0, count);
     }
-    tv_select_walk(t->plan->select, mark_select, &(Marking){t});
+    tv_select_walk(select, mark_select, &(Marking){t, marks});
+    return marks;
+}
+
+static bool **find_computed_columns(TvTranslator *t)
+{
+    TvSelect select = *t->plan->select;
+    g_autoptr(GPtrArray) outputs = g_ptr_array_new();
+    for (unsigned i = 0; i < select.outputs->len; i++) {
+        TvOutput *output = select.outputs->pdata[i];
+        bool computed = select.distinct || (output->expr && output->expr->kind != TV_EXPR_COLUMN);
+        for (unsigned j = 0; j < select.order_by->len; j++)
+            computed |= ((const TvSortKey *)select.order_by->pdata[j])->output == (int)i;
+        if (computed)
+            g_ptr_array_add(outputs, output);
+    }
+    select.outputs = outputs;
+    return find_columns(t, &select);
+}
+
+static TvSource *find_source(const TvPlan *plan)
+{
+    for (unsigned i = 0; i < plan->relations->len; i++) {
+        const TvTable *table = ((const TvRelation *)plan->relations->pdata[i])->table;
+        if (table != NULL && table->sql_name != NULL && table->source != NULL &&
+            table->source->driver->abilities & TV_CAN_QUERY)
+            return table->source;
+    }
+    return NULL;
 }
 
 /* The pipeline's own fields stand beside those of a collection's documents. */
@@ -235,6 +263,15 @@ static bool is_too_deep(const json_t *json, unsigned level, unsigned pipelines)
     return false;
 }
 
+static json_t *describe_advice(TvList advice)
+{
+    json_t *all = advice.count > 0 ? json_array() : NULL;
+    for (unsigned i = 0; i < advice.count; i++)
+        if (!tv_list_has_text((TvList){advice.at, i}, advice.at[i]))
+            json_array_append_new(all, tv_json_text(advice.at[i]));
+    return all;
+}
+
 static void finish(TvTranslator *t, const TvFlow *flow, TvTranslation *translation)
 {
     const char *text = tv_flow_pipeline(flow);
@@ -252,6 +289,8 @@ static void finish(TvTranslator *t, const TvFlow *flow, TvTranslation *translati
         tv_refuse(t, "the pipeline would be longer, or nest more deeply, than MongoDB allows");
     if (t->locale != NULL && strcmp(t->locale, "simple") != 0)
         translation->collation = json_pack("{ss}", "locale", t->locale);
+    translation->assumes = tv_describe_assumptions(t, flow->links);
+    translation->advice = describe_advice(flow->advice);
 }
 
 static void run(TvTranslator *t, TvTranslation *translation)
@@ -263,7 +302,8 @@ static void run(TvTranslator *t, TvTranslation *translation)
                          : "a pipeline cannot lock rows, as FOR UPDATE does");
         return;
     }
-    find_used_columns(t);
+    t->used = find_columns(t, select);
+    t->computed = find_computed_columns(t);
     translation->parameters = tv_find_parameters(t);
     reserve_names(t);
     TvFlow flow = tv_is_tree_query(select) ? tv_tree_query(t, select, translation)
@@ -281,6 +321,7 @@ TvTranslation *tv_translate(const TvPlan *plan, const TvLayout *layout, TvSurvey
         .plan = plan,
         .layout = layout,
         .survey = survey,
+        .source = find_source(plan),
         .sqlite = plan->dialect == TV_DIALECT_SQLITE,
         .mysql = plan->dialect == TV_DIALECT_MYSQL,
         .postgres = plan->dialect == TV_DIALECT_POSTGRESQL,

@@ -31,8 +31,10 @@ typedef struct {
     /* The variables that the command's `let` must give, each to its "type" and any "name"; or NULL.
      */
     json_t *parameters;
-    GArray *levels; /* TvResultLevel, each parent before its children */
-    GArray *fields; /* TvResultField, for each output */
+    json_t *assumes; /* sentences: the surveyed facts that it relies on; or NULL */
+    json_t *advice;  /* sentences: how it could be made faster; or NULL */
+    GArray *levels;  /* TvResultLevel, each parent before its children */
+    GArray *fields;  /* TvResultField, for each output */
 } TvTranslation;
 
 /* What has no exact translation gives NULL and a `refusal`, with

@@ -272,7 +272,7 @@ static void regroup(TvFlow *flow, const Tree *tree, const char *root, const char
 static bool has_keys(const Tree *tree)
 {
     for (unsigned i = 0; i < tree->count; i++)
-        if (!tv_table_facts(tree->t, tree->branches[i].relation->table)->key_holds)
+        if (!tv_assume_key(tree->t, tree->branches[i].relation->table))
             return false;
     return true;
 }

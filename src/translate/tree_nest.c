@@ -81,8 +81,7 @@ static bool array_piece(Place place, const TvJoinBranch *branch, const TvFlow *r
 
 static TvList joined(TvTranslator *t, TvList first, TvList second)
 {
-    for (unsigned i = 0; i < second.count; i++)
-        tv_list_add(t, &first, second.at[i]);
+    tv_list_merge(t, &first, second);
     return first;
 }
 
@@ -156,7 +155,8 @@ static bool look_up_for_all(Place place, TvFlow *rows, const TvLinking *linking)
         return false;
     bool scans = !tv_is_indexed(t, key.right);
     bool hashed = scans && !rows->packed && rows->rows < most_hashed_rows && only_looks_up(flow);
-    const char *pipeline = rows->packed ? tv_mql(t, "pipeline: @1, ", tv_flow_pipeline(rows)) : "";
+    const char *pipeline =
+        rows->packed ? tv_mql(t, "pipeline: @1, ", tv_flow_nest(flow, rows)) : "";
     tv_flow_stage(flow,
                   tv_mql(t, "{$lookup: {from: @1, localField: @2, foreignField: @3, @4as: @5}}",
                          tv_mql_string(t, rows->collection->name), tv_mql_string(t, key.left.path),

@@ -1,4 +1,4 @@
-"""Course and report queries on the public samples, under the flat schema and the designed one."""
+"""Course, report and ORM queries on the public samples, under the flat and the designed schema."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,8 @@ import pytest
 QUERIES = Path(__file__).parent / "queries"
 SAMPLES = {"chinook": "chinook_sqlite", "sakila": "sakila_sqlite", "northwind": "northwind_sqlite",
            "northwind_harder": "northwind_sqlite", "chinook_postgres": "chinook_postgres",
-           "sakila_mysql": "sakila_mysql"}
+           "sakila_mysql": "sakila_mysql", "chinook_orm": "chinook_sqlite",
+           "chinook_postgres_orm": "chinook_postgres", "sakila_mysql_orm": "sakila_mysql"}
 # TRANSVASE_SEEDS, which lengthens the random tests, also runs every sample under both schemas.
 CASES = [(name, schema) for name in SAMPLES for schema in ("flat", "workload")
          if "TRANSVASE_SEEDS" in os.environ or schema == "flat" and name != "sakila"

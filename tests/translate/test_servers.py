@@ -55,9 +55,27 @@ OWN = {
         "SELECT mood, price, count(*), grouping(mood, price) FROM people"
         " GROUP BY CUBE (mood, price)",
         "SELECT mood, sum(price) FROM people WHERE id < 0 GROUP BY CUBE (mood)",
-        "SELECT id, mood, sum(price) FROM people GROUP BY id, CUBE (mood) ORDER BY 2, 1"],
+        "SELECT id, mood, sum(price) FROM people GROUP BY id, CUBE (mood) ORDER BY 2, 1",
+        "SELECT mood AS m, price, count(*) FROM people GROUP BY ROLLUP ((m, 2)) ORDER BY 3 LIMIT 4",
+        "SELECT mood, price, sum(id) FROM people GROUP BY GROUPING SETS (mood, (), ROLLUP (price))",
+        "SELECT count(*) FROM people GROUP BY (mood, price)",
+        "SELECT (SELECT count(*) FROM people b WHERE b.id = -a.id GROUP BY ()) FROM people a",
+        "SELECT seen AT TIME ZONE 'UTC' AT TIME ZONE 'America/St_Johns' FROM people",
+        "SELECT id FROM people WHERE seen AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Tokyo'"
+        " >= '2024-01-01'",
+        "SELECT id, name = ANY ('{\"eva \", a_b ,NULL}'), id <> ALL ('{1,2}'::int[]) FROM people",
+        "SELECT id FROM people WHERE id = ANY (ARRAY[1.2, 3]::int[])",
+        "SELECT mood, percentile_cont(0.25) WITHIN GROUP (ORDER BY price DESC), percentile_disc(0)"
+        " WITHIN GROUP (ORDER BY seen) FROM people GROUP BY mood ORDER BY 2 LIMIT 3",
+        "SELECT percentile_cont(1) WITHIN GROUP (ORDER BY id) FROM people WHERE id < 0"],
     "mysql": ["SELECT id FROM people ORDER BY name, id",
-              "SELECT id FROM people WHERE name < 'f' AND nick >= 'eva'"]}
+              "SELECT id FROM people WHERE name < 'f' AND nick >= 'eva'",
+              "SELECT id FROM people WHERE BINARY name = 'eva' OR nick = BINARY 'Straße'",
+              "SELECT id FROM people WHERE name LIKE BINARY concat('S', '%') ORDER BY BINARY nick",
+              "SELECT count(DISTINCT BINARY nick) FROM people WHERE BINARY nick IN ('zoe', 'EVA')",
+              "SELECT id FROM people WHERE name LIKE 'a\\\\_b' ESCAPE ''",
+              "SELECT id, convert_tz(seen, '+00:00', '-03:30') FROM people",
+              "SELECT mood, price, count(*) FROM people GROUP BY 1, 2 WITH ROLLUP"]}
 
 
 @pytest.fixture(params=TABLES)
@@ -99,3 +117,19 @@ def test_a_parameter_compares_as_its_column_does(transvase, server, mongo):
     assert find("mood", "ok") == [1, 5]
     with pytest.raises(OperationFailure, match="a letter that its column had not"):
         find("lower(nick)", "ève")
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_a_rollup_puts_each_total_after_its_rows(transvase, server, mysql, mongo):
+    query = "SELECT mood, id DIV 4 AS part, count(*) FROM people GROUP BY mood, part WITH ROLLUP"
+    pipeline = json_util.loads(json.dumps(translate(transvase, [query])[0]["pipeline"]))
+    found = [tuple(row.values()) for row in mongo.connection.people.aggregate(pipeline)]
+    assert found == mysql.execute(query)
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_binary_text_is_refused_where_its_bytes_would_count(transvase, server):
+    results = translate(transvase, [
+        "SELECT BINARY name FROM people", "SELECT id FROM people WHERE name LIKE BINARY '_va'",
+        "SELECT id FROM people WHERE left(BINARY name, 2) = 'É'"])
+    assert all("BINARY" in result["unsupported"] for result in results)

@@ -94,7 +94,12 @@ def test_parameters_and_a_filter_that_the_query_implies(documents_of):
     ("u.id = ?", [1]), ("u.id = ?", [None]), ("name = ?", ["$name"]), ("name LIKE ?", ["a%"]),
     ("name LIKE '%' || ? || '%'", ["N"]), ("age BETWEEN ? AND ?", [17, 29.5]),
     ("age NOT IN (?, ?)", [17, None]), ("?1 IS NULL OR title = ?1", [None]),
-    ("?1 IS NULL OR title = ?1", ["two"]),
+    ("?1 IS NULL OR title = ?1", ["two"]), ("name LIKE ? ESCAPE '$'", ["$$n%"]),
+    ("name LIKE ? ESCAPE '!'", ["!_na"]), ("1 ORDER BY name, title LIMIT ?", [0]),
+    ("1 ORDER BY name DESC, title LIMIT ? OFFSET ?", [2, 1]),
+    ("1 ORDER BY name, title LIMIT ? OFFSET ?", [-1, -1]),
+    ("1 ORDER BY name, title LIMIT ?, ?", [3, 2]), ("1 ORDER BY 1, 2 LIMIT 2 OFFSET ? * 2", [1]),
+    ("u.rowid IN (SELECT id FROM tags ORDER BY label DESC LIMIT ?)", [2]),
     ("u.id IN (SELECT post_id FROM tagging WHERE tag_id = ? UNION SELECT id FROM tags"
      " WHERE label = ?)", [7, "unused"])])
 def test_parameters_with_no_values_are_variables(transvase, project, mongo, condition, values):
@@ -106,8 +111,9 @@ def test_parameters_with_no_values_are_variables(transvase, project, mongo, cond
     found = mongo.connection[result["collection"]].aggregate(
         json_util.loads(json.dumps(result["pipeline"])), let=given)
     with contextlib.closing(sqlite3.connect(transvase.folder / "shop.db")) as source:
-        expected = collections.Counter(source.execute(query, values))
-    assert collections.Counter(tuple(row.values()) for row in found) == expected
+        expected = source.execute(query, values).fetchall()
+    arrange = list if condition.startswith("1 ORDER BY") else collections.Counter
+    assert arrange(tuple(row.values()) for row in found) == arrange(expected)
 
 
 def test_the_script_leaves_a_place_for_each_parameter(transvase, project):
@@ -132,7 +138,9 @@ def test_views_are_computed_from_their_tables(documents_of):
     ("SELECT label FROM tags", {"rest": "drop"}, 'leaves out table "tags"'),
     ("SELECT id FROM posts WHERE at > '2024-01-02'", {}, "spells them in several ways"),
     ("SELECT id,\n soundex(name) FROM users", {}, "soundex() cannot be translated exactly"),
-    ("SELECT id FROM users LIMIT ?", {}, "-- params:"),
+    ("SELECT id FROM users LIMIT (SELECT 1)", {}, "a constant or a parameter"),
+    ("SELECT (SELECT max(rowid) FROM tagging) FROM users", {}, 'has no column "rowid"'),
+    ("SELECT age FROM users GROUP BY age WITH ROLLUP", {}, "only MySQL"),
     ("SELECT id FROM users WHERE id + ? > 1", {}, "-- params:"),
     ("SELECT * FROM sounds", {}, "soundex() cannot be translated exactly (view sounds:1:9)"),
     ("DELETE FROM users", {}, "writes")])
@@ -147,6 +155,7 @@ def test_the_script_keeps_sql_in_comments(transvase, project):
     project("SELECT id FROM users WHERE name = '*/\rdb.dropDatabase()\u2028x()'")
     assert transvase("translate").stdout.split("\n") == [
         "// q1", "// SELECT id FROM users WHERE name = '*/", "// db.dropDatabase()", "// x()'",
+        "// Assumes that every value fits its column's type: users.name",
         'db.getCollection("users").aggregate([',
         '  {$match: {name: {$eq: "*/\\rdb.dropDatabase()\u2028x()"}}},',
         '  {$replaceWith: {id: "$_id"}},', "]);", ""]
@@ -180,6 +189,48 @@ def test_large_tables_with_no_index_are_joined_by_hashing(transvase, mongo):
     results = transvase.json("translate", "shop.db", mongo.url, "--workload", "q.sql", "--prove")
     for result in results["queries"].values():
         assert result["proved"] and any("$unionWith" in stage for stage in result["pipeline"])
+
+
+def test_joins_go_on_from_the_rows_of_a_hash_join(transvase, mongo):
+    transvase.sqlite("""
+        CREATE TABLE a (id INTEGER PRIMARY KEY, k INT);
+        WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1500)
+        INSERT INTO a SELECT i, nullif(i % 1400, 3) FROM n;
+        CREATE TABLE b (id INTEGER PRIMARY KEY, k INT);
+        INSERT INTO b SELECT id, k * 3 FROM a;
+        CREATE TABLE parts (id INTEGER PRIMARY KEY, a_id INT REFERENCES a, k INT);
+        INSERT INTO parts SELECT id, nullif(id / 2, 7), k FROM b;""")
+    transvase.write("q.sql", """
+        SELECT a.id, b.id, c.id FROM a LEFT JOIN b ON b.k = a.k LEFT JOIN b c ON c.k = b.k + 3;
+        SELECT a.id, p.id FROM a LEFT JOIN b ON b.k = a.k LEFT JOIN parts p ON a_id = a.id
+            AND p.k > b.k;
+        SELECT p.id, a.k FROM parts p LEFT JOIN b ON b.k = p.k LEFT JOIN a ON a.id = a_id
+            AND b.id > 9;
+        WITH c AS (SELECT k FROM b) SELECT x.k, y.k FROM c x LEFT JOIN c y ON x.k = y.k""")
+    transvase.project(sources={"s": "shop.db"}, workload="q.sql", migrate={"to": mongo.url},
+                      schemas={"s": [{"table": "a", "embed": [{"table": "parts"}]}]})
+    transvase("migrate")
+    results = transvase.json("translate", "--prove")["queries"]
+    for result in results.values():
+        assert result["proved"] and {"$unwind": "$row"} in result["pipeline"]
+
+
+def test_the_index_that_is_advised_replaces_a_hash_join(transvase):
+    transvase.sqlite("""
+        CREATE TABLE b (id INTEGER PRIMARY KEY, k INT);
+        WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+        INSERT INTO b SELECT i, i FROM n;
+        CREATE TABLE a AS SELECT k FROM b LIMIT 100;""")
+    transvase.write("q.sql", "SELECT id FROM a LEFT JOIN b USING (k)")
+
+    def translate(indexes):
+        transvase.project(sources={"s": "shop.db"}, workload="q.sql",
+                          schemas={"s": [{"table": "b", "indexes": indexes}]})
+        return transvase.json("translate")["queries"]["q1"]
+
+    assert translate([])["advice"][0].startswith('index "k" in "b"')
+    indexed = translate([["k"]])
+    assert "advice" not in indexed and "$lookup" in indexed["pipeline"][0]
 
 
 def test_files_are_proved_too(transvase, mongo):

@@ -179,8 +179,10 @@ static bool describe_plain_table(const Describer *describer, TvTable *table, con
     if (!describe_columns(describer, table, name, error) ||
         !describe_indexes(describer, table, name, &key_index, error))
         return false;
-    if (table->key.count == 1 && key_index == NULL)
+    if (table->key.count == 1 && key_index == NULL) {
         table->columns[table->key.at[0]].not_null = true;
+        table->columns[table->key.at[0]].is_rowid = true;
+    }
     table->key_enforced = keeps_key_unique(table);
     if (!has_rowid)
         return describe_clustering(describer, table, key_index, error);

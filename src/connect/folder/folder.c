@@ -1,6 +1,7 @@
 /* A folder of files as a target. The staging is a folder inside it, so that a rename swaps a file
  * in, and the lock is the kernel's on the folder itself, so that it ends with its process. */
 #include "base/file.h"
+#include "base/workers.h"
 #include "connect/folder/read_documents.h"
 #include "connect/index_spec.h"
 #include "connect/store.h"
@@ -15,7 +16,7 @@
 
 #define STAGING TV_TARGET_RESERVED ".staging"
 
-enum { CHUNK_BYTES = 256 << 10, WRITE_BACK_BYTES = 4 << 20 };
+enum { CHUNK_BYTES = 256 << 10, WRITE_BACK_BYTES = 4 << 20, SYNCS_AT_ONCE = 32 };
 
 static const char *const record_names[] = {
     [TV_RECORD_STAGED] = STAGING "/" TV_TARGET_RESERVED ".json",
@@ -308,27 +309,41 @@ static bool folder_complete(TvStore *store, const TvCollection *collection, cons
     return stage_json(store, collection->name, ".metadata.json", metadata, error);
 }
 
+static bool sync_listed(void *paths, size_t index, G_GNUC_UNUSED unsigned worker, GError **error)
+{
+    return sync_path(((const GPtrArray *)paths)->pdata[index], error);
+}
+
+/* Syncs that wait side by side share the disk's flushes, whatever the number of cores. */
+static bool sync_paths(GPtrArray *paths, GError **error)
+{
+    g_autoptr(TvContext) waiters = tv_context_new(SYNCS_AT_ONCE, 1);
+    return tv_workers_run(waiters, paths->len, sync_listed, paths, error);
+}
+
 static bool folder_seal(TvStore *store, const char *manifest, GError **error)
 {
     Folder *folder = (Folder *)store;
     if (!stage_text(store, record_names[TV_RECORD_MANIFEST], manifest, error))
         return false;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < folder->staged->len; i++)
-        if (!sync_path(folder->staged->pdata[i], error))
-            return false;
+        g_ptr_array_add(paths, g_strdup(folder->staged->pdata[i]));
     for (unsigned i = 0; i < folder->made->len; i++) {
         g_autofree char *parent = g_build_filename(folder->made->pdata[i], "..", NULL);
-        if (access(parent, R_OK) == 0 && !sync_path(parent, error))
-            return false;
+        if (access(parent, R_OK) == 0)
+            g_ptr_array_add(paths, g_steal_pointer(&parent));
     }
-    g_autofree char *staging = live_path(folder, STAGING);
-    return sync_path(staging, error);
+    g_ptr_array_add(paths, live_path(folder, STAGING));
+    g_ptr_array_add(paths, g_strdup(folder->path));
+    return sync_paths(paths, error);
 }
 
 static bool folder_advance(TvStore *store, TvRecord record, GError **error)
 {
     Folder *folder = (Folder *)store;
-    if (!sync_path(folder->path, error))
+    /* Sealing has just synced the folder. */
+    if (record != TV_RECORD_STAGED && !sync_path(folder->path, error))
         return false;
     const char *next = record_names[record + 1];
     if (renameat(folder->folder, record_names[record], folder->folder, next) != 0)

@@ -21,20 +21,36 @@ static bson_t *from_json(const json_t *json, const char *name, GError **error)
     return document;
 }
 
-bool tv_mongo_describe(TvMongo *mongo, const char *name, bson_t **description, GError **error)
+GHashTable *tv_mongo_list(TvMongo *mongo, GError **error)
 {
-    g_autoptr(bson_t) options = BCON_NEW("filter", "{", "name", BCON_UTF8(name), "}");
+    g_autoptr(GHashTable) listing =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)bson_destroy);
     g_autoptr(mongoc_cursor_t) cursor =
-        mongoc_database_find_collections_with_opts(mongo->database, options);
-    const bson_t *found = NULL;
-    if (!tv_mongo_next(mongo, cursor, name, &found, error))
-        return false;
-    *description = found != NULL ? bson_copy(found) : NULL;
-    return true;
+        mongoc_database_find_collections_with_opts(mongo->database, NULL);
+    for (const bson_t *found = NULL; tv_mongo_next(mongo, cursor, mongo->name, &found, error);) {
+        if (found == NULL)
+            return g_steal_pointer(&listing);
+        g_hash_table_insert(listing, g_strdup(tv_bson_text(found, "name")), bson_copy(found));
+    }
+    return NULL;
+}
+
+static bool may_have_shards(const TvMongo *mongo)
+{
+    size_t count = 0;
+    mongoc_server_description_t **servers =
+        mongoc_client_get_server_descriptions(mongo->client, &count);
+    const char *type = count > 0 ? mongoc_server_description_type(servers[0]) : "";
+    bool has_none = g_str_equal(type, "Standalone") || g_str_has_prefix(type, "RS");
+    mongoc_server_descriptions_destroy_all(servers, count);
+    return !has_none;
 }
 
 bool tv_mongo_is_sharded(TvMongo *mongo, const char *name, bool *is_sharded, GError **error)
 {
+    *is_sharded = false;
+    if (!may_have_shards(mongo))
+        return true;
     g_autoptr(bson_t) command = BCON_NEW("collStats", BCON_UTF8(name));
     bson_t reply;
     bson_error_t cause;
@@ -44,12 +60,9 @@ bool tv_mongo_is_sharded(TvMongo *mongo, const char *name, bool *is_sharded, GEr
     return done || tv_mongo_fail(mongo, &cause, error, "look at \"%s\"", name);
 }
 
-bool tv_mongo_create_like(TvMongo *mongo, const char *staged, const char *name, bool keep_validator,
-                          GError **error)
+bool tv_mongo_create_like(TvMongo *mongo, const char *staged, const char *name, const bson_t *old,
+                          bool keep_validator, GError **error)
 {
-    g_autoptr(bson_t) old = NULL;
-    if (!tv_mongo_describe(mongo, name, &old, error))
-        return false;
     g_autoptr(bson_t) command = BCON_NEW("create", BCON_UTF8(staged));
     bson_t options;
     if (old != NULL && tv_bson_child(old, "options", &options))
@@ -123,11 +136,11 @@ static bson_t *create_indexes_command(const char *staged, const GPtrArray *index
     return command;
 }
 
-bool tv_mongo_build_indexes(TvMongo *mongo, const char *staged, const char *name,
+bool tv_mongo_build_indexes(TvMongo *mongo, const char *staged, const char *name, bool exists,
                             const json_t *specs, GError **error)
 {
     g_autoptr(GPtrArray) indexes = g_ptr_array_new_with_free_func((GDestroyNotify)bson_destroy);
-    if (!list_indexes(mongo, name, indexes, error))
+    if (exists && !list_indexes(mongo, name, indexes, error))
         return false;
     for (size_t i = 0; i < json_array_size(specs); i++) {
         g_autoptr(bson_t) index = from_json(json_array_get(specs, i), name, error);

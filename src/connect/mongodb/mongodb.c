@@ -12,11 +12,13 @@
 #define MANIFEST_ID "manifest"
 
 enum { CHUNK_BYTES = 1 << 20, PIECE_BYTES = 8 << 20, LEAST_CONNECTIONS = 4, MOST_CONNECTIONS = 16 };
+enum { LISTING_MICROS = G_USEC_PER_SEC };
 
 typedef struct {
     char *name;
     char *staged_name;
     _Atomic uint64_t documents;
+    bool is_created; /* or else its first insert creates it, beside the others */
 } Staged;
 
 typedef struct {
@@ -26,6 +28,9 @@ typedef struct {
     TvMongoLoader *loader; /* NULL until a collection is begun */
     GHashTable *staged;    /* name to Staged * */
     Staged *current;
+    GPtrArray *pieces;   /* bson_t *: what the staged manifest's collection will hold */
+    GHashTable *listing; /* as `tv_mongo_list` gave it, or NULL */
+    int64_t listed_at;
 } Database;
 
 typedef struct {
@@ -60,10 +65,31 @@ static void free_staged(void *data)
     g_free(staged);
 }
 
+static void forget_listing(Database *database)
+{
+    g_clear_pointer(&database->listing, g_hash_table_unref);
+}
+
+/* `description` is NULL for no such collection, and lasts until the next call. One list serves the
+ * questions that come in a row. */
+static bool describe(Database *database, const char *name, const bson_t **description,
+                     GError **error)
+{
+    if (database->listing == NULL ||
+        g_get_monotonic_time() - database->listed_at > LISTING_MICROS) {
+        forget_listing(database);
+        database->listing = tv_mongo_list(database->mongo, error);
+        database->listed_at = g_get_monotonic_time();
+    }
+    *description = database->listing ? g_hash_table_lookup(database->listing, name) : NULL;
+    return database->listing != NULL;
+}
+
 static bool mongodb_open(TvStore *store, const char *place, GError **error)
 {
     Database *database = (Database *)store;
     database->staged = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_staged);
+    database->pieces = g_ptr_array_new_with_free_func((GDestroyNotify)bson_destroy);
     database->mongo = tv_mongo_connect(place, store->shown, store->context, error);
     if (database->mongo == NULL)
         return false;
@@ -78,6 +104,8 @@ static void mongodb_close(TvStore *store)
     g_clear_pointer(&database->lock, tv_mongo_lock_release);
     g_clear_pointer(&database->mongo, tv_mongo_free);
     g_hash_table_unref(database->staged);
+    g_ptr_array_unref(database->pieces);
+    forget_listing(database);
 }
 
 static void mongodb_name_entries(G_GNUC_UNUSED TvStore *store, const char *collection,
@@ -89,8 +117,8 @@ static void mongodb_name_entries(G_GNUC_UNUSED TvStore *store, const char *colle
 static bool mongodb_look(TvStore *store, const char *entry, TvEntryState *state, GError **error)
 {
     TvMongo *mongo = ((Database *)store)->mongo;
-    g_autoptr(bson_t) description = NULL;
-    if (!tv_mongo_describe(mongo, entry, &description, error))
+    const bson_t *description = NULL;
+    if (!describe((Database *)store, entry, &description, error))
         return false;
     if (description == NULL)
         return true;
@@ -164,11 +192,12 @@ static bool mongodb_read(TvStore *store, const char *name, TvChunkVisitor visit,
 {
     Database *database = (Database *)store;
     g_autofree char *stored = store->is_staging ? staged_name(store->run, name) : g_strdup(name);
-    g_autoptr(bson_t) description = NULL;
+    const bson_t *description = NULL;
     if (!finish_loading(database, error) ||
-        !tv_mongo_describe(database->mongo, stored, &description, error))
+        (!store->is_staging && !describe(database, name, &description, error)))
         return false;
-    *found = description != NULL;
+    *found =
+        store->is_staging ? g_hash_table_contains(database->staged, name) : description != NULL;
     g_autoptr(mongoc_collection_t) collection =
         mongoc_database_get_collection(database->mongo->database, stored);
     g_autoptr(bson_t) all = bson_new();
@@ -183,7 +212,23 @@ static bool mongodb_discard(TvStore *store, GError **error)
     Database *database = (Database *)store;
     g_clear_pointer(&database->loader, tv_mongo_loader_free);
     g_hash_table_remove_all(database->staged);
+    g_ptr_array_set_size(database->pieces, 0);
+    forget_listing(database);
     return drop_staged(database, "", error);
+}
+
+static bool create_staged(Database *database, Staged *staged, const bson_t *old, GError **error)
+{
+    staged->is_created = true;
+    return tv_mongo_create_like(database->mongo, staged->staged_name, staged->name, old,
+                                !database->store.validators, error);
+}
+
+static bool has_options(const bson_t *description)
+{
+    bson_t options;
+    return description != NULL && tv_bson_child(description, "options", &options) &&
+           !bson_empty(&options);
 }
 
 static bool mongodb_begin(TvStore *store, const TvCollection *collection, GError **error)
@@ -197,9 +242,10 @@ static bool mongodb_begin(TvStore *store, const TvCollection *collection, GError
     staged->name = g_strdup(collection->name);
     staged->staged_name = staged_name(store->run, collection->name);
     g_hash_table_insert(database->staged, staged->name, staged);
+    const bson_t *old = NULL;
     return store->mode == TV_TARGET_JOIN ||
-           tv_mongo_create_like(database->mongo, staged->staged_name, staged->name,
-                                !store->validators, error);
+           (describe(database, staged->name, &old, error) &&
+            (!has_options(old) || create_staged(database, staged, old, error)));
 }
 
 static bool mongodb_write(TvStore *store, const TvChunk *chunk, G_GNUC_UNUSED unsigned worker,
@@ -219,21 +265,7 @@ static bool mongodb_end(TvStore *store, GError **error)
 
 /* The staged manifest's collection holds the schemas too. Each is JSON text, since a document's
  * member names may not start with "$" and its depth is limited. */
-static bool stage_piece(Database *database, const char *id, const char *text, const bson_t *options,
-                        GError **error)
-{
-    g_autofree char *name = record_name(&database->store, TV_RECORD_STAGED);
-    g_autoptr(mongoc_collection_t) collection =
-        mongoc_database_get_collection(database->mongo->database, name);
-    g_autoptr(bson_t) document =
-        BCON_NEW("_id", BCON_UTF8(id), "version", BCON_INT32(1), "json", BCON_UTF8(text));
-    bson_error_t cause;
-    return mongoc_collection_insert_one(collection, document, options, NULL, &cause) ||
-           tv_mongo_fail(database->mongo, &cause, error, "write the %s", id);
-}
-
-static bool stage_text(Database *database, const char *id, const char *text, const bson_t *options,
-                       GError **error)
+static void stage_text(Database *database, const char *id, const char *text)
 {
     for (unsigned piece = 1; *text != '\0'; piece++) {
         size_t length = strnlen(text, PIECE_BYTES);
@@ -241,11 +273,10 @@ static bool stage_text(Database *database, const char *id, const char *text, con
             length++;
         g_autofree char *name = piece_id(id, piece);
         g_autofree char *part = g_strndup(text, length);
-        if (!stage_piece(database, name, part, options, error))
-            return false;
+        g_ptr_array_add(database->pieces, BCON_NEW("_id", BCON_UTF8(name), "version", BCON_INT32(1),
+                                                   "json", BCON_UTF8(part)));
         text += length;
     }
-    return true;
 }
 
 static bool stage_schema(Database *database, const Staged *staged, const json_t *validator,
@@ -253,31 +284,43 @@ static bool stage_schema(Database *database, const Staged *staged, const json_t 
 {
     g_autofree char *id = g_strconcat("schema of ", staged->name, NULL);
     g_autofree char *text = tv_json_dump(validator, false);
-    return stage_text(database, id, text, NULL, error) &&
-           (!database->store.validators ||
-            tv_mongo_set_validator(database->mongo, staged->staged_name, staged->name, validator,
-                                   error));
+    stage_text(database, id, text);
+    return !database->store.validators ||
+           tv_mongo_set_validator(database->mongo, staged->staged_name, staged->name, validator,
+                                  error);
 }
 
 static bool mongodb_complete(TvStore *store, const TvCollection *collection,
                              const json_t *validator, GError **error)
 {
     Database *database = (Database *)store;
-    const Staged *staged = g_hash_table_lookup(database->staged, collection->name);
+    Staged *staged = g_hash_table_lookup(database->staged, collection->name);
     g_autoptr(json_t) indexes = tv_index_specs(collection);
+    const bson_t *old = NULL;
     tv_progress_begin(store->context, 0, "indexing %s", staged->name);
-    return finish_loading(database, error) &&
+    return finish_loading(database, error) && describe(database, staged->name, &old, error) &&
+           (staged->is_created || staged->documents > 0 ||
+            create_staged(database, staged, old, error)) &&
            tv_mongo_check_count(database->mongo, staged->staged_name, staged->name,
                                 staged->documents, error) &&
-           tv_mongo_build_indexes(database->mongo, staged->staged_name, staged->name, indexes,
-                                  error) &&
+           tv_mongo_build_indexes(database->mongo, staged->staged_name, staged->name, old != NULL,
+                                  indexes, error) &&
            (validator == NULL || stage_schema(database, staged, validator, error));
 }
 
 static bool mongodb_seal(TvStore *store, const char *manifest, GError **error)
 {
     Database *database = (Database *)store;
-    return stage_text(database, MANIFEST_ID, manifest, database->mongo->durable, error);
+    TvMongo *mongo = database->mongo;
+    stage_text(database, MANIFEST_ID, manifest);
+    forget_listing(database);
+    g_autofree char *name = record_name(store, TV_RECORD_STAGED);
+    g_autoptr(mongoc_collection_t) collection =
+        mongoc_database_get_collection(mongo->database, name);
+    bson_error_t cause;
+    return mongoc_collection_insert_many(collection, (const bson_t **)database->pieces->pdata,
+                                         database->pieces->len, mongo->durable, NULL, &cause) ||
+           tv_mongo_fail(mongo, &cause, error, "write the manifest");
 }
 
 static bool rename_collection(TvMongo *mongo, const char *from, const char *to,
@@ -294,6 +337,7 @@ static bool mongodb_advance(TvStore *store, TvRecord record, GError **error)
     TvMongo *mongo = database->mongo;
     g_autofree char *from = record_name(store, record);
     g_autofree char *to = record_name(store, record + 1);
+    forget_listing(database);
     bson_error_t cause;
     return tv_mongo_lock_check(database->lock, error) &&
            (rename_collection(mongo, from, to, mongo->durable, &cause) ||

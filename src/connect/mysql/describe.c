@@ -81,17 +81,31 @@ static bool compares_bytes(const char *collation)
            g_str_has_suffix(collation, "_0900_bin") || strcmp(collation, "binary") == 0;
 }
 
+/* A query that starts with these columns, or NULL. The server allows "*" only to a user who may see
+ * them all. */
+static MYSQL_STMT *prepare_columns(Catalog *catalog, const TvTable *table, MYSQL_ROW *rows,
+                                   size_t count)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        tv_sql_append_name(g_string_append(names, i > 0 ? ", " : ""), TV_DIALECT_MYSQL, rows[i][2]);
+    g_autofree char *all = g_strdup_printf("SELECT %s, t.* FROM %s t", names->str, table->sql_name);
+    MYSQL_STMT *query = tv_mysql_prepare(catalog->source->spare, all, 0, NULL);
+    if (query != NULL)
+        return query;
+    g_autofree char *some = g_strdup_printf("SELECT %s FROM %s", names->str, table->sql_name);
+    query = tv_mysql_prepare(catalog->source->spare, some, 0, NULL);
+    if (query != NULL)
+        tv_context_note(catalog->source->source.context,
+                        "table \"%s\" has columns that this user may not see", table->name);
+    return query;
+}
+
 /* The types are those of the columns of a query, as a scan will meet them. Where the server refuses
  * that query they stay unknown, and a scan of the table gives its reason. */
 static void read_columns(Catalog *catalog, TvTable *table, MYSQL_ROW *rows, size_t count)
 {
-    g_autoptr(GString) sql = g_string_new("SELECT ");
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *name = tv_sql_quote_name(TV_DIALECT_MYSQL, rows[i][2]);
-        g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "", name);
-    }
-    g_string_append_printf(sql, " FROM %s", table->sql_name);
-    g_autoptr(MYSQL_STMT) query = tv_mysql_prepare(catalog->source->spare, sql->str, 0, NULL);
+    g_autoptr(MYSQL_STMT) query = prepare_columns(catalog, table, rows, count);
     g_autoptr(TvTable) shape = query != NULL ? tv_mysql_shape(query) : NULL;
     for (size_t i = 0; i < count; i++) {
         TvColumn *column =
@@ -104,11 +118,6 @@ static void read_columns(Catalog *catalog, TvTable *table, MYSQL_ROW *rows, size
         if (column->type.kind == TV_TEXT && !compares_bytes(rows[i][5]))
             column->collation = g_strdup(rows[i][5]);
     }
-    g_autofree char *all = g_strconcat("SELECT * FROM ", table->sql_name, NULL);
-    g_autoptr(MYSQL_STMT) whole = tv_mysql_prepare(catalog->source->spare, all, 0, NULL);
-    if (query != NULL && whole == NULL)
-        tv_context_note(catalog->source->source.context,
-                        "table \"%s\" has columns that this user may not see", table->name);
 }
 
 /* False if one is not a column, as in an index on an expression. */

@@ -114,7 +114,9 @@ static bool split_table(const TvTable *table, TvMysqlTable *state, GError **erro
     if (state->bounds != NULL)
         return true;
     g_autoptr(GArray) bounds = g_array_new(FALSE, FALSE, sizeof(TvValue));
-    if (state->order.count > 0 && can_bound(&table->columns[state->order.at[0]]) &&
+    /* No rows may only mean that nobody has counted them. */
+    bool is_small = table->estimated_rows > 0 && table->estimated_rows < rows_a_part(table) / 4;
+    if (!is_small && state->order.count > 0 && can_bound(&table->columns[state->order.at[0]]) &&
         !find_bounds(table, state->order.at[0], bounds, error))
         return false;
     state->bounds = g_steal_pointer(&bounds);

@@ -8,14 +8,15 @@ enum { LOGIN_SECONDS = 15 };
 /* The last is for every other product. */
 static const TvOdbcQuirks quirks[] = {
     {"PostgreSQL",
-     "SELECT set_config('timezone', 'UTC', true), set_config('row_security', 'off', true),"
-     " set_config('extra_float_digits', '3', true), set_config('statement_timeout', '0', true)",
+     .first_read =
+         "SELECT set_config('timezone', 'UTC', true), set_config('row_security', 'off', true),"
+         " set_config('extra_float_digits', '3', true), set_config('statement_timeout', '0', true)",
      .list_sizes =
          "SELECT '', n.nspname, c.relname, greatest(c.reltuples::bigint, CASE WHEN"
          " c.reltuples <= 0 THEN pg_relation_size(c.oid) / (28 + 8 * c.relnatts) END)"
          " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r'",
      .own_rows = "ONLY ", .spell_moment = "CAST(@ AS text)", .repeatable_read_is_snapshot = true},
-    {"SQLite", "SELECT count(*) FROM sqlite_master",
+    {"SQLite", "BEGIN", "SELECT count(*) FROM sqlite_master",
      .spell_float = "CASE WHEN typeof(@) = 'real' AND @ <> CAST(CAST(@ AS TEXT) AS REAL)"
                     " THEN printf('%!.17g', @) ELSE @ END",
      .counts_cheaply = true, .types_by_name = true},
@@ -103,13 +104,31 @@ static void learn_driver(TvOdbcSource *odbc)
         odbc->quirks++;
     /* MySQL's drivers claim no limit, which holds only while they keep whole results. */
     odbc->one_result_at_a_time = most_results != 0 || *odbc->quote == '`';
+    SQLUINTEGER needed = SQL_GD_BLOCK | SQL_GD_BOUND | SQL_GD_ANY_COLUMN;
+    SQLUINTEGER offered = 0;
+    SQLGetInfo(odbc->connection, SQL_GETDATA_EXTENSIONS, &offered, sizeof offered, NULL);
+    odbc->fetches_blocks = (offered & needed) == needed && !odbc->one_result_at_a_time;
     odbc->source.dialect = *odbc->quote == '`'           ? TV_DIALECT_MYSQL
                            : odbc->quirks->types_by_name ? TV_DIALECT_SQLITE
                                                          : TV_DIALECT_POSTGRESQL;
 }
 
+static bool run_statement(TvOdbcSource *odbc, const char *sql, GError **error)
+{
+    SQLHSTMT statement = tv_odbc_statement(odbc, error);
+    if (statement == NULL)
+        return false;
+    SQLRETURN status = SQLExecDirect(statement, (SQLCHAR *)sql, SQL_NTS);
+    bool done = SQL_SUCCEEDED(status) || status == SQL_NO_DATA ||
+                tv_odbc_fail(SQL_HANDLE_STMT, statement, error);
+    SQLFreeHandle(SQL_HANDLE_STMT, statement);
+    return done;
+}
+
 static bool begin(TvOdbcSource *odbc, GError **error)
 {
+    if (odbc->quirks->begin != NULL)
+        return run_statement(odbc, odbc->quirks->begin, error);
     unsigned level =
         odbc->quirks->repeatable_read_is_snapshot ? SQL_TXN_REPEATABLE_READ : SQL_TXN_SERIALIZABLE;
     set_attribute(odbc, SQL_ATTR_ACCESS_MODE, SQL_MODE_READ_ONLY);
@@ -120,6 +139,11 @@ static bool begin(TvOdbcSource *odbc, GError **error)
                         "%s offers no snapshot: its tables agree with each other only if nothing "
                         "wrote to them",
                         odbc->source.shown);
+    return true;
+}
+
+static bool take_snapshot(TvOdbcSource *odbc, GError **error)
+{
     if (odbc->quirks->first_read == NULL)
         return true;
     g_autoptr(TvStream) rows = tv_odbc_select(odbc, odbc->quirks->first_read,
@@ -134,7 +158,7 @@ static TvSource *odbc_open(const TvSourceSpec *spec, TvContext *context, GError 
     tv_source_init(source, &tv_odbc_driver, spec, context);
     if (log_in(odbc, spec->place, error)) {
         learn_driver(odbc);
-        if (begin(odbc, error) && tv_odbc_describe(odbc, error))
+        if (begin(odbc, error) && take_snapshot(odbc, error) && tv_odbc_describe(odbc, error))
             return g_steal_pointer(&source);
     }
     tv_error_prefix(error, "could not open %s", spec->shown);

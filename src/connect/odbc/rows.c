@@ -1,4 +1,5 @@
-/* Values are asked for one by one, in pieces, since a driver's stated lengths cannot be trusted.
+/* A driver's stated lengths cannot be trusted. So rows come in blocks only where a value that
+ * overflows its slot can be asked for again; otherwise each value is asked for, in pieces.
  * Text comes as UTF-16, which does not depend on the locale; so do decimals and moments, whose
  * structures in ODBC would lose digits and misfits. */
 #include "connect/odbc/source.h"
@@ -6,7 +7,18 @@
 #include "connect/retype.h"
 #include "model/value_text.h"
 
-enum { BATCH_BYTES = 1 << 20, FIRST_PIECE_BYTES = 4096, UTF8_A_UNIT = 3 };
+enum { BATCH_BYTES = 1 << 20, FIRST_PIECE_BYTES = 4096, UTF8_A_UNIT = 3, SLOT_BYTES = 512 };
+
+/* Where the driver puts one value of a block. */
+typedef struct {
+    SQLLEN length;
+    union {
+        int64_t integer;
+        double real;
+        float single;
+        char bytes[SLOT_BYTES];
+    };
+} Slot;
 
 typedef struct {
     TvStream stream;
@@ -18,6 +30,10 @@ typedef struct {
     TvArena arena;
     size_t bytes;
     bool has_ended;
+    Slot *slots; /* row after row; NULL where nothing is bound */
+    SQLULEN block_rows;
+    SQLULEN next_row;
+    SQLUSMALLINT statuses[TV_BATCH_ROWS];
 } Rows;
 
 static bool fetch_pieces(Rows *rows, size_t column, bool *is_null, GError **error)
@@ -45,12 +61,15 @@ static bool fetch_pieces(Rows *rows, size_t column, bool *is_null, GError **erro
 
 /* GLib's converter would allocate for each value, and stop at a zero. Half a surrogate pair comes
  * out as invalid UTF-8. */
-static TvValue from_utf16(const TvBuffer *pieces, TvArena *arena)
+static TvValue from_utf16(const void *bytes, size_t size, TvArena *arena)
 {
-    const SQLWCHAR *unit = (const SQLWCHAR *)pieces->data;
-    const SQLWCHAR *end = unit + pieces->length / sizeof *unit;
+    const SQLWCHAR *unit = bytes;
+    const SQLWCHAR *end = unit + size / sizeof *unit;
     char *start = tv_arena_reserve(arena, (size_t)(end - unit) * UTF8_A_UNIT + 1);
     char *out = start;
+    while (unit < end && *unit < 0x80)
+        *out++ = (char)*unit++;
+    bool is_ascii = unit == end;
     while (unit < end) {
         gunichar code = *unit++;
         if (code >> 10 == 0xd800 >> 10 && unit < end && *unit >> 10 == 0xdc00 >> 10)
@@ -62,47 +81,87 @@ static TvValue from_utf16(const TvBuffer *pieces, TvArena *arena)
     }
     tv_arena_commit(arena, out);
     size_t length = (size_t)(out - start);
-    return tv_bytes(tv_is_utf8(start, length) ? TV_TEXT : TV_BINARY, start, length);
+    return tv_bytes(is_ascii || tv_is_utf8(start, length) ? TV_TEXT : TV_BINARY, start, length);
 }
 
-static bool fetch_number(Rows *rows, size_t column, TvValue *value, GError **error)
+static bool is_number(const TvOdbcCell *cell)
 {
-    SQLSMALLINT type = rows->cells[column].c_type;
-    union {
-        int64_t integer;
-        double real;
-        float single;
-    } number = {0};
-    SQLLEN length = 0;
-    if (!SQL_SUCCEEDED(SQLGetData(rows->statement, (SQLUSMALLINT)(column + 1), type, &number,
-                                  sizeof number, &length)))
-        return tv_odbc_fail(SQL_HANDLE_STMT, rows->statement, error);
-    *value = length == SQL_NULL_DATA ? tv_null()
-             : type == SQL_C_SBIGINT ? tv_integer(number.integer)
-             : type == SQL_C_FLOAT   ? tv_float(tv_float_widen(number.single))
-                                     : tv_float(number.real);
-    return true;
+    return cell->c_type != SQL_C_WCHAR && cell->c_type != SQL_C_BINARY;
+}
+
+static TvValue decode_number(const TvOdbcCell *cell, const Slot *slot)
+{
+    return slot->length == SQL_NULL_DATA   ? tv_null()
+           : cell->c_type == SQL_C_SBIGINT ? tv_integer(slot->integer)
+           : cell->c_type == SQL_C_FLOAT   ? tv_float(tv_float_widen(slot->single))
+                                           : tv_float(slot->real);
+}
+
+static TvValue decode_bytes(Rows *rows, const TvOdbcCell *cell, const char *bytes, size_t size)
+{
+    rows->bytes += size;
+    if (cell->c_type == SQL_C_BINARY)
+        return tv_value_copy(tv_bytes(TV_BINARY, bytes, size), &rows->arena);
+    TvValue value = from_utf16(bytes, size, &rows->arena);
+    if (value.kind == TV_TEXT && cell->kind != TV_TEXT)
+        tv_value_retype(&value, cell->kind, &rows->arena);
+    return value;
+}
+
+static bool check(const Rows *rows, SQLRETURN status, GError **error)
+{
+    return SQL_SUCCEEDED(status) || tv_odbc_fail(SQL_HANDLE_STMT, rows->statement, error);
 }
 
 static bool fetch_value(Rows *rows, size_t column, TvValue *value, GError **error)
 {
     const TvOdbcCell *cell = &rows->cells[column];
+    if (is_number(cell)) {
+        Slot slot;
+        if (!check(rows,
+                   SQLGetData(rows->statement, (SQLUSMALLINT)(column + 1), cell->c_type, slot.bytes,
+                              sizeof slot.integer, &slot.length),
+                   error))
+            return false;
+        *value = decode_number(cell, &slot);
+        return true;
+    }
     bool is_null = false;
-    if (cell->c_type != SQL_C_WCHAR && cell->c_type != SQL_C_BINARY)
-        return fetch_number(rows, column, value, error);
     if (!fetch_pieces(rows, column, &is_null, error))
         return false;
-    const TvBuffer *pieces = &rows->pieces;
-    rows->bytes += pieces->length;
-    if (is_null)
-        *value = tv_null();
-    else if (cell->c_type == SQL_C_BINARY)
-        *value = tv_value_copy(tv_bytes(TV_BINARY, pieces->data, pieces->length), &rows->arena);
-    else
-        *value = from_utf16(pieces, &rows->arena);
-    if (value->kind == TV_TEXT && cell->kind != TV_TEXT)
-        tv_value_retype(value, cell->kind, &rows->arena);
+    *value = is_null ? tv_null() : decode_bytes(rows, cell, rows->pieces.data, rows->pieces.length);
     return true;
+}
+
+/* Of the row before `next_row`. */
+static bool take_value(Rows *rows, size_t column, TvValue *value, GError **error)
+{
+    if (rows->slots == NULL)
+        return fetch_value(rows, column, value, error);
+    const TvOdbcCell *cell = &rows->cells[column];
+    const Slot *slot = &rows->slots[(rows->next_row - 1) * rows->batch.width + column];
+    if (is_number(cell) || slot->length == SQL_NULL_DATA)
+        *value = decode_number(cell, slot);
+    else if ((size_t)slot->length <= SLOT_BYTES - sizeof(SQLWCHAR))
+        *value = decode_bytes(rows, cell, slot->bytes, (size_t)slot->length);
+    else
+        return check(rows,
+                     SQLSetPos(rows->statement, rows->next_row, SQL_POSITION, SQL_LOCK_NO_CHANGE),
+                     error) &&
+               fetch_value(rows, column, value, error);
+    return true;
+}
+
+static bool fetch_block(Rows *rows, GError **error)
+{
+    rows->next_row = 0;
+    rows->block_rows = 1;
+    SQLRETURN status = SQLFetch(rows->statement);
+    rows->has_ended = status == SQL_NO_DATA;
+    for (size_t i = 0; status == SQL_SUCCESS_WITH_INFO && i < rows->block_rows; i++)
+        if (rows->statuses[i] == SQL_ROW_ERROR)
+            status = SQL_ERROR;
+    return rows->has_ended || check(rows, status, error);
 }
 
 static bool rows_next(TvStream *stream, TvBatch *batch, GError **error)
@@ -112,19 +171,41 @@ static bool rows_next(TvStream *stream, TvBatch *batch, GError **error)
     tv_arena_reset(&rows->arena);
     rows->bytes = 0;
     *batch = rows->batch;
-    for (; !rows->has_ended && batch->rows < TV_BATCH_ROWS && rows->bytes < BATCH_BYTES;
-         batch->rows++) {
-        SQLRETURN status = SQLFetch(rows->statement);
-        rows->has_ended = status == SQL_NO_DATA;
-        if (rows->has_ended)
-            break;
-        if (!SQL_SUCCEEDED(status))
-            return tv_odbc_fail(SQL_HANDLE_STMT, rows->statement, error);
+    while (!rows->has_ended && batch->rows < TV_BATCH_ROWS && rows->bytes < BATCH_BYTES) {
+        if (rows->next_row == rows->block_rows) {
+            if (!fetch_block(rows, error))
+                return false;
+            continue;
+        }
+        rows->next_row++;
+        TvValue *values = tv_batch_row(batch, batch->rows++);
         for (size_t i = 0; i < batch->width; i++)
-            if (!fetch_value(rows, i, &tv_batch_row(batch, batch->rows)[i], error))
+            if (!take_value(rows, i, &values[i], error))
                 return false;
     }
     return true;
+}
+
+static bool set_attribute(const Rows *rows, SQLINTEGER attribute, void *value, GError **error)
+{
+    return check(rows, SQLSetStmtAttr(rows->statement, attribute, value, 0), error);
+}
+
+static bool bind_block(Rows *rows, GError **error)
+{
+    size_t row_size = rows->batch.width * sizeof(Slot);
+    size_t count = CLAMP(BATCH_BYTES / row_size, 1, TV_BATCH_ROWS);
+    rows->slots = g_malloc_n(count, row_size);
+    bool bound = set_attribute(rows, SQL_ATTR_ROW_BIND_TYPE, GSIZE_TO_POINTER(row_size), error) &&
+                 set_attribute(rows, SQL_ATTR_ROW_ARRAY_SIZE, GSIZE_TO_POINTER(count), error) &&
+                 set_attribute(rows, SQL_ATTR_ROWS_FETCHED_PTR, &rows->block_rows, error) &&
+                 set_attribute(rows, SQL_ATTR_ROW_STATUS_PTR, rows->statuses, error);
+    for (size_t i = 0; bound && i < rows->batch.width; i++)
+        bound = check(rows,
+                      SQLBindCol(rows->statement, (SQLUSMALLINT)(i + 1), rows->cells[i].c_type,
+                                 rows->slots[i].bytes, SLOT_BYTES, &rows->slots[i].length),
+                      error);
+    return bound;
 }
 
 static void rows_free(TvStream *stream)
@@ -136,6 +217,7 @@ static void rows_free(TvStream *stream)
     tv_buffer_clear(&rows->pieces);
     tv_arena_clear(&rows->arena);
     g_free(rows->batch.values);
+    g_free(rows->slots);
     g_free(rows->cells);
     g_free(rows);
 }
@@ -174,10 +256,14 @@ TvStream *tv_odbc_rows(TvOdbcSource *source, SQLHSTMT statement, SQLRETURN statu
 TvStream *tv_odbc_select(TvOdbcSource *source, const char *sql, const TvOdbcCell *cells,
                          size_t width, GError **error)
 {
+    g_autoptr(TvStream) rows = NULL; /* freed after the lock is let go, since that takes it */
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&source->lock);
     SQLHSTMT statement = tv_odbc_statement(source, error);
     if (statement == NULL)
         return NULL;
-    return tv_odbc_rows(source, statement, SQLExecDirect(statement, (SQLCHAR *)sql, SQL_NTS), cells,
+    rows = tv_odbc_rows(source, statement, SQLExecDirect(statement, (SQLCHAR *)sql, SQL_NTS), cells,
                         width, error);
+    if (rows != NULL && source->fetches_blocks && !bind_block((Rows *)rows, error))
+        return NULL;
+    return g_steal_pointer(&rows);
 }

@@ -8,7 +8,8 @@
 
 /* What we know of one database's driver, so that it loses nothing. Any member may be NULL. */
 typedef struct {
-    const char *product;    /* the start of SQL_DBMS_NAME */
+    const char *product; /* the start of SQL_DBMS_NAME */
+    const char *begin; /* starts the transaction, where the driver's own would stop it streaming */
     const char *first_read; /* the statement that takes the snapshot */
     const char *own_rows;   /* before a table's name: leaves out the rows of its heirs */
     /* SQL for the whole of a value as text, where the driver would change it. @ is the column. */
@@ -30,6 +31,7 @@ typedef struct {
     const TvOdbcQuirks *quirks;
     char quote[4];
     bool one_result_at_a_time;
+    bool fetches_blocks;
 } TvOdbcSource;
 
 /* How a column is fetched, and what it becomes. */

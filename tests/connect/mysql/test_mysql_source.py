@@ -141,6 +141,17 @@ def test_myisam_without_the_right_to_lock(transvase, mysql):
     assert transvase.documents("out/t.jsonl") == [{"_id": 1, "n": 1}]
 
 
+def test_columns_that_are_hidden_from_the_user_get_a_note(mysql):
+    mysql.execute("CREATE TABLE t (n INT, secret INT); CREATE TABLE whole (n INT)")
+    login = mysql.login()
+    user = f"{login.user}@'127.0.0.1'"
+    mysql.execute(f"REVOKE ALL ON {mysql.name}.* FROM {user}; GRANT SELECT (n) ON t TO {user};"
+                  f"GRANT SELECT ON whole TO {user}")
+    with Probe(login.url) as source:
+        assert source.notes == ['table "t" has columns that this user may not see']
+        assert source.types("t") == {"n": "integer"}
+
+
 def test_unusual_tables(mysql):
     rest = ("PARTITION BY HASH (n); CREATE INDEX twice ON past ((n * 2))" if MYSQLD else
             "WITH SYSTEM VERSIONING; CREATE SEQUENCE counter")

@@ -4,9 +4,7 @@
 #include "curate/row_finder.h"
 #include "model/key.h"
 #include "model/value_text.h"
-#include "sql/quote.h"
-
-#include <inttypes.h>
+#include "sql/key_query.h"
 
 /* A look-up by key costs about as much as scanning so many rows. */
 enum { ROWS_A_LOOK_UP = 20, KEYS_A_QUERY = 5000 };
@@ -85,66 +83,34 @@ static bool scan(LookUp *look, const TvTable *table, const GArray *reads, TvCont
     }
 }
 
-/* An integer means the same to every database, whatever its collations. */
 static bool has_index(const TvTable *table, TvColumns key, guint rows)
 {
-    return (table->source->driver->abilities & TV_CAN_QUERY) && !table->is_overlaid &&
-           table->key_enforced && key.count == 1 && table->key.count == 1 &&
-           table->key.at[0] == key.at[0] && table->columns[key.at[0]].type.kind == TV_INTEGER &&
-           (uint64_t)rows * ROWS_A_LOOK_UP < table->estimated_rows;
+    return table->key_enforced && key.count == 1 && table->key.count == 1 &&
+           table->key.at[0] == key.at[0] && (uint64_t)rows * ROWS_A_LOOK_UP < table->estimated_rows;
 }
 
-/* NULL where a key is no integer. The key is the first of `reads`. */
-static char *write_query(const TvJournal *journal, const TvTable *table, const GArray *reads,
-                         const uint32_t *rows, guint count)
+/* `is_answered` stays false where only a scan is sure to be right. */
+static bool ask(LookUp *look, const TvTable *table, const GArray *reads, const uint32_t *rows,
+                guint count, bool *is_answered, GError **error)
 {
-    TvDialect dialect = table->source->dialect;
-    g_autoptr(GString) sql = g_string_new("SELECT ");
-    for (guint i = 0; i < reads->len; i++) {
-        g_string_append(sql, i > 0 ? ", " : "");
-        tv_sql_append_name(sql, dialect,
-                           table->columns[g_array_index(reads, TvScanColumn, i).column].name);
-    }
-    g_string_append_printf(sql, " FROM %s WHERE ", table->sql_name);
-    if (dialect == TV_DIALECT_POSTGRESQL) {
-        /* As in a scan, partitions count, but tables that only inherit do not. */
-        TvValue name = tv_text(table->sql_name);
-        g_string_append(sql, "(pg_catalog.pg_partition_root(tableoid) IS NOT NULL OR tableoid = ");
-        tv_sql_append_value(sql, dialect, &name);
-        g_string_append(sql, "::regclass) AND ");
-    }
-    tv_sql_append_name(sql, dialect, table->columns[table->key.at[0]].name);
-    for (guint i = 0; i < count; i++) {
-        TvValue key = tv_logged_row(journal, rows[i])->key;
-        int64_t integer = 0;
-        if (!tv_read_integer(key.bytes, key.length, &integer))
-            return NULL;
-        g_string_append_printf(sql, "%s%" PRId64, i > 0 ? "," : " IN (", integer);
-    }
-    return g_strconcat(sql->str, ")", NULL);
-}
-
-/* `is_answered` stays false where the query's values might not be those of a scan. */
-static bool ask(LookUp *look, const TvTable *table, const GArray *reads, const char *sql,
-                bool *is_answered, GError **error)
-{
-    g_auto(TvResult) result = {0};
+    g_autofree int64_t *keys = g_new(int64_t, count);
     *is_answered = false;
-    if (sql == NULL)
-        return true;
-    if (!table->source->driver->query(table->source, sql, NULL, 0, &result, error))
-        return false;
-    for (guint i = 0; i < reads->len; i++)
-        if (result.shape->columns[i].type.kind !=
-            table->columns[g_array_index(reads, TvScanColumn, i).column].type.kind)
+    for (guint i = 0; i < count; i++) {
+        TvValue key = tv_logged_row(look->journal, rows[i])->key;
+        if (!tv_read_integer(key.bytes, key.length, &keys[i]))
             return true;
-    for (TvBatch batch = {0}; tv_stream_next(result.rows, &batch, error);) {
-        *is_answered = batch.rows == 0;
-        if (*is_answered)
-            return true;
-        visit(look, &batch, 0, 0, NULL);
     }
-    return false;
+    g_auto(TvResult) result = {0};
+    if (!tv_table_query_keys(table, &(TvScanRequest){(void *)reads->data, reads->len},
+                             table->key.at[0], keys, count, &result, error))
+        return false;
+    for (TvBatch batch = {0}; result.rows != NULL && !*is_answered;) {
+        if (!tv_stream_next(result.rows, &batch, error))
+            return false;
+        visit(look, &batch, 0, 0, NULL);
+        *is_answered = batch.rows == 0;
+    }
+    return true;
 }
 
 static bool fetch(LookUp *look, const GArray *rows, const GArray *reads, TvContext *context,
@@ -152,13 +118,10 @@ static bool fetch(LookUp *look, const GArray *rows, const GArray *reads, TvConte
 {
     const TvLoggedTable *logged = tv_logged_table(look->journal, look->finder.table);
     bool is_answered = has_index(logged->table, logged->key, rows->len);
-    for (guint done = 0; is_answered && done < rows->len; done += KEYS_A_QUERY) {
-        g_autofree char *sql =
-            write_query(look->journal, logged->table, reads, &g_array_index(rows, uint32_t, done),
-                        MIN(KEYS_A_QUERY, rows->len - done));
-        if (!ask(look, logged->table, reads, sql, &is_answered, error))
+    for (guint done = 0; is_answered && done < rows->len; done += KEYS_A_QUERY)
+        if (!ask(look, logged->table, reads, &g_array_index(rows, uint32_t, done),
+                 MIN(KEYS_A_QUERY, rows->len - done), &is_answered, error))
             return false;
-    }
     return is_answered || scan(look, logged->table, reads, context, error);
 }
 

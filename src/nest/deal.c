@@ -34,6 +34,9 @@ struct TvDeal {
     uint64_t roots;
     const TvSlice *slice; /* then the shares are the roots before it, its own, and those after */
     _Atomic uint64_t digest;
+    TvRootOrder *orders; /* for each part */
+    bool is_by_hash;     /* the slices have the roots in other orders, so none come "before" */
+    uint64_t own_roots;
 };
 
 static size_t spill_memory(const TvJob *job)
@@ -62,6 +65,26 @@ static void flush_roots(TvDeal *deal, RootBlock *block)
     block->count = 0;
 }
 
+/* The first slice follows the others' rows too, to tell them from strays. */
+static bool follows_all(const TvDeal *deal)
+{
+    return deal->slice == NULL || deal->slice->position == 0;
+}
+
+static void digest_rows(TvDeal *deal, const TvNode *node, const TvBatch *batch, TvRootOrder *order)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < batch->rows; i++) {
+        const TvValue *row = tv_batch_row(batch, i);
+        if (!tv_row_is_kept(node, row))
+            continue;
+        digest += tv_slice_digest(node, row);
+        if (order != NULL)
+            tv_root_order_add(order, node, row);
+    }
+    deal->digest += digest;
+}
+
 static bool spool_roots(void *data, TvBatch *batch, size_t part, unsigned worker, GError **error)
 {
     TvDeal *deal = data;
@@ -72,6 +95,8 @@ static bool spool_roots(void *data, TvBatch *batch, size_t part, unsigned worker
     block->part = part;
     if (deal->slice != NULL && !tv_root_ids_check(deal->job, batch, worker, error))
         return false;
+    if (deal->slice != NULL)
+        digest_rows(deal, root->node, batch, &deal->orders[part]);
     uint32_t wanted[TV_BATCH_ROWS];
     for (size_t i = 0; i < batch->rows; i++) {
         wanted[i] = tv_row_is_kept(root->node, tv_batch_row(batch, i)) ? 0 : FILTERED_BIT;
@@ -80,7 +105,7 @@ static bool spool_roots(void *data, TvBatch *batch, size_t part, unsigned worker
         block->count += wanted[i] == 0;
     }
     return tv_spill_check(deal->rows[0], error) &&
-           (root->node->where_slot < 0 ||
+           (root->node->where_slot < 0 || !follows_all(deal) ||
             request_children(deal, root, batch, wanted, worker, error));
 }
 
@@ -91,6 +116,7 @@ static bool read_roots(TvDeal *deal, TvInputs *inputs, GError **error)
     if (scan == NULL)
         return false;
     deal->root_parts = scan->parts;
+    deal->orders = g_new0(TvRootOrder, scan->parts + 1);
     deal->root_runs = g_new(GArray *, scan->parts);
     for (size_t i = 0; i < scan->parts; i++)
         deal->root_runs[i] = g_array_new(FALSE, FALSE, sizeof(TvSpilledRun));
@@ -117,10 +143,8 @@ static uint64_t first_root(const TvDeal *deal, size_t share)
     return deal->roots * (deal->slice->position + share - TV_OWN_SHARE) / deal->slice->count;
 }
 
-static TvScan *scan_roots(const TvDeal *deal, size_t share)
+static TvScan *scan_run(const TvDeal *deal, uint64_t first, uint64_t end)
 {
-    uint64_t first = first_root(deal, share);
-    uint64_t end = first_root(deal, share + 1);
     GArray *runs = g_array_new(FALSE, FALSE, sizeof(TvSpilledRun));
     uint64_t at = 0;
     for (size_t part = 0; part < deal->root_parts; part++) {
@@ -137,47 +161,57 @@ static TvScan *scan_roots(const TvDeal *deal, size_t share)
     return tv_spilled_runs_scan(deal->rows[0], runs, deal->job->steps->node->reads.count);
 }
 
-/* Only the order of the roots matters, since they are divided by it. */
-static void digest_rows(TvDeal *deal, const TvNode *node, const TvBatch *batch, uint64_t seed,
-                        unsigned worker)
-{
-    uint64_t digest = 0;
-    for (size_t i = 0; i < batch->rows; i++)
-        digest += tv_slice_digest(node, tv_batch_row(batch, i), node->parent ? seed : seed + i,
-                                  &deal->job->benches[worker].key);
-    deal->digest += digest;
-}
-
-/* A share's roots, as they ask for their children. */
 typedef struct {
     TvDeal *deal;
     size_t share;
-    uint64_t next_root;
-} Asking;
+} Share;
+
+static bool keep_by_hash(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED,
+                         unsigned worker G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    const Share *share = data;
+    const TvBatch all = *batch;
+    batch->rows = 0;
+    for (size_t i = 0; i < all.rows; i++)
+        if (tv_slice_owns(share->deal->slice, share->deal->job->steps->node,
+                          tv_batch_row(&all, i)) == (share->share == TV_OWN_SHARE))
+            memmove(tv_batch_row(batch, batch->rows++), tv_batch_row(&all, i),
+                    all.width * sizeof(TvValue));
+    return true;
+}
+
+static TvScan *scan_roots(TvDeal *deal, size_t share)
+{
+    if (!deal->is_by_hash)
+        return scan_run(deal, first_root(deal, share), first_root(deal, share + 1));
+    return tv_scan_sieve(scan_run(deal, 0, share < TV_OWN_SHARE ? 0 : deal->roots), keep_by_hash,
+                         g_memdup2(&(Share){deal, share}, sizeof(Share)), g_free);
+}
 
 static bool request_for_roots(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED,
                               unsigned worker, GError **error)
 {
-    Asking *asking = data;
+    const Share *asking = data;
     TvDeal *deal = asking->deal;
     uint32_t wanted[TV_BATCH_ROWS];
     for (size_t i = 0; i < batch->rows; i++)
         wanted[i] = UINT32_C(1) << asking->share;
     const TvNode *root = deal->job->steps->node;
-    if (deal->slice != NULL) {
-        digest_rows(deal, root, batch, asking->next_root, worker);
-        asking->next_root += batch->rows;
-        if (asking->share < TV_OWN_SHARE && root->key_count == 0)
-            tv_root_ids_skip(deal->job, batch, worker);
-    }
+    if (deal->slice != NULL && asking->share == TV_OWN_SHARE)
+        deal->own_roots += batch->rows;
+    if (deal->slice != NULL && asking->share < TV_OWN_SHARE && root->key_count == 0)
+        tv_root_ids_skip(deal->job, batch, worker);
     return request_children(deal, deal->job->steps, batch, wanted, worker, error);
 }
 
 static bool request_for_share(void *data, size_t share, unsigned worker, GError **error)
 {
     TvDeal *deal = data;
+    bool numbers_rows = share < TV_OWN_SHARE && deal->job->steps->node->key_count == 0;
+    if (!follows_all(deal) && share != TV_OWN_SHARE && !numbers_rows)
+        return true;
     g_autoptr(TvScan) roots = scan_roots(deal, share);
-    Asking asking = {deal, share, first_root(deal, share)};
+    Share asking = {deal, share};
     return tv_scan_visit_alone(roots, deal->job->context, worker, request_for_roots, &asking,
                                error);
 }
@@ -211,18 +245,18 @@ static bool deal_batch(void *data, const TvBatch *batch, uint32_t *wanted, unsig
     TvBench *bench = &deal->job->benches[worker];
     TvSpill *shares = deal->rows[step->node->number];
     if (deal->slice != NULL)
-        digest_rows(deal, step->node, batch, step->node->number, worker);
+        digest_rows(deal, step->node, batch, NULL);
     uint32_t kept = deal->slice != NULL ? UINT32_C(1) << TV_OWN_SHARE : ~FILTERED_BIT;
     size_t strays = 0;
     size_t beneath_filtered = 0;
     for (size_t i = 0; i < batch->rows; i++) {
         const TvValue *row = tv_batch_row(batch, i);
         if (!tv_row_is_kept(step->node, row)) {
-            wanted[i] = FILTERED_BIT;
+            wanted[i] = follows_all(deal) ? FILTERED_BIT : 0;
             continue;
         }
         beneath_filtered += wanted[i] == FILTERED_BIT;
-        if (wanted[i] == 0)
+        if (wanted[i] == 0 && follows_all(deal))
             bench->codes[strays++] = (TvCode){bench->codes[i].low, bench->codes[i].high, 1};
         add_to_shares(shares, wanted[i] & kept, row, batch->width, bench, worker);
     }
@@ -245,7 +279,7 @@ static bool deal_step(TvDeal *deal, TvStep *step, TvInputs *inputs, GError **err
 
 static TvScan *scan_share(TvInputs *inputs, TvStep *step, GError **error G_GNUC_UNUSED)
 {
-    const TvDeal *deal = (TvDeal *)inputs;
+    TvDeal *deal = (TvDeal *)inputs;
     if (step->node->parent == NULL)
         return scan_roots(deal, deal->current);
     return tv_spilled_partition_scan(deal->rows[step->node->number], deal->current,
@@ -260,8 +294,12 @@ static TvDeal *deal_all(TvJob *job, TvInputs *inputs, const TvSlice *slice, GErr
     deal->requests = g_new0(TvRequests *, job->step_count);
     for (unsigned i = 1; i < job->step_count; i++)
         deal->requests[i] = tv_requests_new(job, job->steps[i].node, spill_memory(job));
-    if (!read_roots(deal, inputs, error))
+    bool is_in_order = true;
+    if (!read_roots(deal, inputs, error) ||
+        (slice != NULL &&
+         !tv_slice_share_order(slice, deal->orders, deal->root_parts, &is_in_order, error)))
         return NULL;
+    deal->is_by_hash = !is_in_order;
     tv_progress_begin(job->context, deal->roots, "dividing %s", job->collection->name);
     if (!tv_workers_run(job->context, deal->shares, request_for_share, deal, error))
         return NULL;
@@ -292,6 +330,7 @@ void tv_deal_free(TvDeal *deal)
     for (size_t i = 0; i < deal->root_parts; i++)
         g_array_unref(deal->root_runs[i]);
     g_free(deal->root_runs);
+    g_free(deal->orders);
     g_free(deal->rows);
     g_free(deal->requests);
     g_free(deal);
@@ -305,6 +344,8 @@ size_t tv_deal_shares(const TvDeal *deal)
 TvInputs *tv_deal_share(TvDeal *deal, size_t share)
 {
     deal->current = share;
-    deal->inputs.roots = first_root(deal, share + 1) - first_root(deal, share);
+    deal->inputs.roots = deal->slice != NULL
+                             ? deal->own_roots
+                             : first_root(deal, share + 1) - first_root(deal, share);
     return &deal->inputs;
 }

@@ -80,10 +80,30 @@ def test_a_killed_rank_leaves_the_target_whole(transvase):
     assert transvase.json("verify", "shop.db", "out")["equal"]
 
 
-def test_ranks_that_read_different_rows_change_nothing(transvase):
-    transvase.sqlite("CREATE TABLE t (n INT); INSERT INTO t VALUES (1), (2);"
+@pytest.mark.parametrize("tree, source", [
+    ({"embed": [{"table": "part"}]}, {"keys": {"v": ["id"]}, "links": ["part(id) -> v(id)"]}),
+    ({"exclude": ["id"]}, {}),
+    ({"exclude": ["id", "n"], "fields": {"twice": "2 * id"}}, {})])
+def test_each_rank_may_get_the_rows_in_another_order(transvase, postgres, tree, source):
+    postgres.execute("CREATE TABLE t AS SELECT i AS id, i / 9 AS n FROM generate_series(1, 900) i;"
+                     "CREATE TABLE part AS SELECT i AS id FROM generate_series(0, 900, 2) i;"
+                     "CREATE VIEW v AS SELECT * FROM t ORDER BY random()")
+    transvase.project(sources={"shop": {"at": postgres.url} | source},
+                      schemas={"s": [{"table": "v"} | tree]}, migrate={"rest": "drop"})
+    transvase("migrate", "--to", "one")
+    assert jobs.run(transvase, 3, "migrate", "--to", "many", "--verify").json["equal"]
+    one, many = ({name: sorted(text.splitlines())
+                  for name, text in files(transvase.folder / folder).items()}
+                 for folder in ("one", "many"))
+    assert many == one and len(many["v.jsonl"]) == 900
+
+
+@pytest.mark.parametrize("tree", [{"table": "v"}, {"table": "t", "embed": [{"table": "v"}]}])
+def test_ranks_that_read_different_rows_change_nothing(transvase, tree):
+    transvase.sqlite("CREATE TABLE t (n INT PRIMARY KEY); INSERT INTO t VALUES (1), (2);"
                      "CREATE VIEW v AS SELECT n, random() AS r FROM t")
-    transvase.project(sources={"shop": "shop.db"}, schemas={"s": [{"table": "v"}]})
+    transvase.project(sources={"shop": {"at": "shop.db", "links": ["v(n) -> t(n)"]}},
+                      schemas={"s": [tree]})
     result = jobs.run(transvase, 2, "migrate", "--to", "out", status=3)
     assert "read different rows" in result.json["error"]
     assert not (transvase.folder / "out").exists()

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_DESCRIBED_CHARACTERS = 80 };
+enum { MOST_DESCRIBED_CHARACTERS = 80, MOST_FLOAT_DIGITS = 17 };
 
 char *tv_write_integer(char *out, int64_t integer)
 {
@@ -77,7 +77,7 @@ static Scientific shortest_by_trial(double real)
     int digits = isnormal(real) ? 14 : 0;
     do
         print_scientific(text, real, ++digits);
-    while (digits < 17 && g_ascii_strtod(text, NULL) != real);
+    while (digits < MOST_FLOAT_DIGITS && g_ascii_strtod(text, NULL) != real);
     Scientific result = {0};
     const char *at = text;
     for (; *at != 'e'; at++)
@@ -97,24 +97,29 @@ static Scientific shortest(double real)
     return result;
 }
 
+/* A copy of a fixed size needs no call. */
+static char *copy_digits(char *out, const char *digits, int count)
+{
+    memcpy(out, digits, MOST_FLOAT_DIGITS);
+    return out + count;
+}
+
 static char *write_plain(char *out, Scientific number)
 {
     char digits[TV_SCALAR_TEXT_SIZE];
     int count = (int)(tv_digits_unsigned(digits, number.digits) - digits);
     int whole = count + number.exponent;
     if (number.exponent >= 0) {
-        memcpy(out, digits, (size_t)count);
-        memset(out + count, '0', (size_t)number.exponent);
+        memset(copy_digits(out, digits, count), '0', (size_t)number.exponent);
         return out + whole;
     }
     if (whole <= 0) {
         memset(out, '0', (size_t)(2 - whole));
         out[1] = '.';
-        return mempcpy(out + 2 - whole, digits, (size_t)count);
+        return copy_digits(out + 2 - whole, digits, count);
     }
-    memcpy(out, digits, (size_t)whole);
-    out[whole] = '.';
-    return mempcpy(out + whole + 1, digits + whole, (size_t)(count - whole));
+    *copy_digits(out, digits, whole) = '.';
+    return copy_digits(out + whole + 1, digits + whole, count - whole);
 }
 
 char *tv_write_float_plain(char *out, double real)

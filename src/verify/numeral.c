@@ -42,15 +42,22 @@ static int64_t read_exponent(const char *at, const char *end, uint64_t *print)
     return negative ? -exponent : exponent;
 }
 
-/* `pending` holds the digits since the last that went into the print. */
-static void add_digit(TvNumeral *numeral, uint64_t *pending, int digit)
+/* Chains all the digits but the last few, which it returns. */
+static uint64_t take_digits(TvNumeral *numeral, const char *at, const char *end)
 {
-    if (numeral->digits > 0 && numeral->digits % TV_SHORT_DIGITS == 0) {
-        numeral->print = tv_print_chain(numeral->print, *pending);
-        *pending = 0;
+    uint64_t pending = 0;
+    for (int room = TV_SHORT_DIGITS; at < end; at++) {
+        if (*at == '.')
+            continue;
+        if (room-- == 0) {
+            numeral->print = tv_print_chain(numeral->print, pending);
+            pending = 0;
+            room += TV_SHORT_DIGITS;
+        }
+        pending = pending * 10 + (uint64_t)(*at - '0');
+        numeral->digits++;
     }
-    *pending = *pending * 10 + (uint64_t)digit;
-    numeral->digits++;
+    return pending;
 }
 
 /* `places` of the digits follow the point, and the last of those is not 0. */
@@ -77,25 +84,19 @@ static uint64_t finish_print(TvNumeral numeral, bool negative, uint64_t pending)
 TvNumeral tv_numeral_read(const char *text, size_t length)
 {
     const char *end = text + length;
+    const char *first = text + (*text == '-');
+    const char *point = end_of_digits(first, end);
+    const char *stop = point < end && *point == '.' ? end_of_digits(point + 1, end) : point;
+    while (first < stop && *first <= '0')
+        first++;
     TvNumeral numeral = {.print = *text == '-'};
-    uint64_t pending = 0;
-    bool in_fraction = false;
-    const char *at = text + (*text == '-');
-    for (; at < end && *at <= '9'; at++) {
-        if (*at == '.') {
-            in_fraction = true;
-            continue;
-        }
-        numeral.exponent -= in_fraction;
-        if (*at == '0') {
-            numeral.zeros += numeral.digits > 0;
-            continue;
-        }
-        for (; numeral.zeros > 0; numeral.zeros--)
-            add_digit(&numeral, &pending, 0);
-        add_digit(&numeral, &pending, *at - '0');
-    }
-    numeral.exponent += numeral.zeros + (at < end ? read_exponent(at + 1, end, &numeral.print) : 0);
+    const char *last = stop;
+    for (; last > first && last[-1] <= '0'; last--)
+        numeral.zeros += last[-1] == '0';
+    uint64_t pending = take_digits(&numeral, first, last);
+    numeral.exponent = numeral.zeros - MAX(stop - point - 1, 0);
+    if (stop < end)
+        numeral.exponent += read_exponent(stop + 1, end, &numeral.print);
     numeral.print = finish_print(numeral, *text == '-', pending);
     return numeral;
 }

@@ -14,6 +14,7 @@ const MOST_IN_LAYERS = 40;
 const MOST_IN_A_LAYER = 5;
 const MARGIN = 14;
 const ZOOM_STEP = 1.3;
+const TALLEST_AT_FIRST = 480;
 const READABLE_SCALE = 0.9;
 /** @type {Dict<[number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -146,7 +147,7 @@ export class Diagram {
       }),
     );
     this.#lines = drawn.map((line) => {
-      const route = routes[between.indexOf(line)];
+      const route = routes.length > 0 ? routes[between.indexOf(line)] : undefined;
       const [start, end] = [line.from, line.to].map(
         (id) => /** @type {Frame} */ (this.#boxes.get(id)?.frame),
       );
@@ -196,7 +197,7 @@ export class Diagram {
     return this.#sideways ? "task-end" : "link-end";
   }
 
-  /** A small graph is not blown up to fill its place. */
+  /** A small graph is not blown up to fill its place, and a tall one starts at its top. */
   #fit() {
     const frames = [...this.#boxes.values()].map((box) => box.frame);
     if (frames.length === 0) return;
@@ -211,7 +212,8 @@ export class Diagram {
     const width = Math.max(right - left + 4 * MARGIN, 620);
     const height = bottom - top + 2 * MARGIN;
     this.#whole = { x: (left + right - width) / 2, y: top - MARGIN, width, height };
-    this.#look(this.#whole);
+    const isTall = this.#sideways && height > TALLEST_AT_FIRST;
+    this.#look(isTall ? { ...this.#whole, height: TALLEST_AT_FIRST } : this.#whole);
   }
 
   /** @param {Box} box @param {Frame} frame @param {boolean} isFirst */

@@ -6,15 +6,17 @@ const SHOWN_ITEMS = 2;
 const SHOWN_CHARACTERS = 300;
 const LINE_WIDTH = 36;
 
-/** @param {number} number @param {number} [digits] */
-export const rounded = (number, digits = 3) =>
-  number.toLocaleString("en", { maximumSignificantDigits: digits });
+// Making a format costs far more than using one.
+const ROUNDED = [2, 3].map(
+  (digits) => new Intl.NumberFormat("en", { maximumSignificantDigits: digits }),
+);
 
-/** @param {number} number */
-export const count = (number) => number.toLocaleString("en", { maximumFractionDigits: 0 });
+/** @param {number} number @param {2 | 3} [digits] */
+export const rounded = (number, digits = 3) => ROUNDED[digits - 2].format(number);
 
-/** @param {number} number */
-export const brief = (number) => number.toLocaleString("en", { notation: "compact" });
+export const count = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
+
+export const brief = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
 /** @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;

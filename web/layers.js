@@ -176,7 +176,7 @@ function distances(count, edges) {
     const steps = new Map([[start, 0]]);
     for (const [node, far] of steps)
       for (const next of neighbours[node]) if (!steps.has(next)) steps.set(next, far + 1);
-    return steps;
+    return Uint16Array.from(neighbours, (_, node) => steps.get(node) ?? APART);
   });
 }
 
@@ -191,18 +191,20 @@ export function spread(sizes, edges, most) {
   const points = sizes.map(() => ({ x: random(), y: random() }));
   for (let rate = 30; rate > 0.02; rate *= 0.8) {
     for (let pair = 0; pair < Math.min(sizes.length ** 2, MOST_PAIRS); pair++) {
-      const [i, j] = [random(), random()].map((share) => Math.floor(share * sizes.length));
-      const [dx, dy, wanted] = [
-        points[i].x - points[j].x,
-        points[i].y - points[j].y,
-        steps[i].get(j) ?? APART,
-      ];
+      const i = Math.floor(random() * sizes.length);
+      const j = Math.floor(random() * sizes.length);
+      const dx = points[i].x - points[j].x;
+      const dy = points[i].y - points[j].y;
+      const wanted = steps[i][j];
       const pull =
         i === j
           ? 0
-          : (Math.min(1, rate / wanted ** 2) * (1 - wanted / (Math.hypot(dx, dy) || 1))) / 2;
-      points[i] = { x: points[i].x - dx * pull, y: points[i].y - dy * pull };
-      points[j] = { x: points[j].x + dx * pull, y: points[j].y + dy * pull };
+          : (Math.min(1, rate / wanted ** 2) * (1 - wanted / (Math.sqrt(dx * dx + dy * dy) || 1))) /
+            2;
+      points[i].x -= dx * pull;
+      points[i].y -= dy * pull;
+      points[j].x += dx * pull;
+      points[j].y += dy * pull;
     }
   }
   /** @type {Spot[]} */

@@ -35,6 +35,18 @@ static int append_piece(const char *piece, size_t size, void *out)
     return 0;
 }
 
+/* Most names and values need no escape, and jansson is slow to start on each. */
+static bool dump_plain_text(GString *out, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (text[i] < ' ' || text[i] > '~' || text[i] == '"' || text[i] == '\\')
+            return false;
+    g_string_append_c(out, '"');
+    g_string_append_len(out, text, (gssize)length);
+    g_string_append_c(out, '"');
+    return true;
+}
+
 static void dump_scalar(GString *out, const json_t *json)
 {
     const char *text = json_string_value(json);
@@ -42,6 +54,8 @@ static void dump_scalar(GString *out, const json_t *json)
         g_string_append_len(out, text + 1, (gssize)json_string_length(json) - 1);
         return;
     }
+    if (text != NULL && dump_plain_text(out, text, json_string_length(json)))
+        return;
     size_t flags = JSON_ENCODE_ANY;
     if (json_is_real(json)) {
         /* jansson's 17 digits would write 0.7 as 0.69999999999999996. */
@@ -67,6 +81,14 @@ static void begin_member(GString *out, size_t position, int depth)
     break_line(out, depth);
 }
 
+static void dump_name(GString *out, const char *name)
+{
+    if (dump_plain_text(out, name, strlen(name)))
+        return;
+    g_autoptr(json_t) valid = tv_json_text(name);
+    dump_scalar(out, valid);
+}
+
 static void dump(GString *out, const json_t *json, int depth)
 {
     if (!json_is_object(json) && !json_is_array(json)) {
@@ -84,9 +106,8 @@ static void dump(GString *out, const json_t *json, int depth)
     json_t *member = NULL;
     json_object_foreach((json_t *)json, key, member)
     {
-        g_autoptr(json_t) name = tv_json_text(key);
         begin_member(out, count++, inner);
-        dump_scalar(out, name);
+        dump_name(out, key);
         g_string_append(out, ": ");
         dump(out, member, inner);
     }

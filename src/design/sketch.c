@@ -231,8 +231,10 @@ void tv_sketch_add(TvSketch *sketch, TvOutline *outline)
 
 void tv_sketch_remove(TvSketch *sketch, TvOutline *outline)
 {
-    unsigned position = 0;
-    g_ptr_array_find(sketch->outlines, outline, &position);
+    /* The search mostly takes back what it has just added. */
+    unsigned position = sketch->outlines->len - 1;
+    while (sketch->outlines->pdata[position] != outline)
+        position--;
     g_ptr_array_steal_index(sketch->outlines, position);
     sketch->bytes -= outline->root->bytes;
     for (unsigned i = 0; i < outline->spots->len; i++) {

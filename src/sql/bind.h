@@ -24,6 +24,7 @@ typedef struct {
     unsigned terms;
     GError **error;
     GHashTable *definitions; /* of the views to expand; may be NULL */
+    const TvTable *view;     /* whose definition is being bound, or NULL */
 } TvBinder;
 
 bool tv_bind_statement(TvPlan *plan, const TvCatalog *catalog, GHashTable *definitions,

@@ -88,6 +88,16 @@ static bool bind_cte_use(TvBinder *binder, TvRelation *relation)
     return tv_bind_relation(binder, relation, cte->select->left->outputs);
 }
 
+/* A view reads its own database, whatever the other sources and the datasets are called. */
+static TvTable *find_beside_view(const TvBinder *binder, const char *name)
+{
+    const TvSource *source = binder->view != NULL ? binder->view->source : NULL;
+    if (source == NULL || source->name == NULL)
+        return NULL;
+    g_autofree char *full = g_strconcat(source->name, ".", name, NULL);
+    return tv_catalog_find_table(binder->catalog, full, NULL);
+}
+
 /* Applications often name the default schema, or the database, which the catalog leaves out. */
 static TvTable *find_table(const TvBinder *binder, const char *name)
 {
@@ -125,7 +135,10 @@ static bool bind_view(TvBinder *binder, TvRelation *relation, const char *defini
     relation->kind = TV_RELATION_SELECT;
     relation->select = parse_view(binder->plan, view, definition, binder->error);
     TvScope *scope = g_steal_pointer(&binder->scope);
+    const TvTable *outer = binder->view;
+    binder->view = view;
     bool bound = relation->select != NULL && tv_bind_select(binder, relation->select);
+    binder->view = outer;
     binder->scope = scope;
     for (unsigned i = relation->column_names->len; i < view->column_count; i++)
         g_ptr_array_add(relation->column_names, view->columns[i].name);
@@ -145,7 +158,9 @@ static bool bind_leaf(TvBinder *binder, TvRelation *relation)
         relation->cte = find_cte(binder, relation->name);
     if (relation->cte != NULL)
         return bind_cte_use(binder, relation);
-    relation->table = find_table(binder, relation->name);
+    relation->table = find_beside_view(binder, relation->name);
+    if (relation->table == NULL)
+        relation->table = find_table(binder, relation->name);
     if (relation->table != NULL && !tv_table_check_readable(relation->table, binder->error))
         return false;
     const char *definition =

@@ -132,6 +132,14 @@ def test_a_view_is_scored_as_its_select_unless_a_tree_stores_it(transvase):
     assert transvase.json("score")["schemas"]["s"]["queries"]["q1"]["collections"] == ["few"]
 
 
+def test_a_view_reads_the_tables_of_its_own_source(transvase):
+    transvase.sqlite("CREATE TABLE orders (id INTEGER PRIMARY KEY);", "other.db")
+    score(transvase, "SELECT * FROM big")
+    transvase.project(sources={"other": "other.db", "shop": "shop.db"}, workload="queries.sql",
+                      schemas={"s": [{"table": "shop.orders", "as": "ours"}]})
+    assert transvase.json("score")["schemas"]["s"]["queries"]["q1"]["collections"] == ["ours"]
+
+
 def test_a_cost_is_counted_in_look_ups_by_id(transvase):
     result = score(transvase, "SELECT * FROM customers WHERE id = 1", ["customers"])
     assert result["cost"] == result["queries"]["q1"]["cost"]["units"] == pytest.approx(1, abs=0.01)

@@ -181,6 +181,16 @@ export async function largeSchema(page, url) {
     await page.locator(".outcome [aria-busy]").waitFor({ state: "detached" });
   }
   console.log(JSON.stringify((await times()).slice(earlier)));
+
+  await node(page, "stock_type").click();
+  await click(page, /^Embed stock_rule/);
+  await click(page, "Undo");
+  await see(page, "Embed in stock_type");
+  assert.equal(await page.getByLabel("Weight of q60").count(), 0);
+  await page.getByLabel("Weight of q40").scrollIntoViewIfNeeded();
+  await page.getByLabel("Weight of q60").waitFor();
+  await page.getByRole("tab", { name: "Anomalies" }).click();
+  await see(page, "None found");
 }
 
 export async function migrate(page, url) {

@@ -39,7 +39,7 @@ def test_a_project_is_started_with_a_source_and_a_query(transvase):
 
 def test_130_tables_are_drawn_apart_and_rescored(transvase):
     transvase.sqlite(erp.script())
-    transvase.write("queries.sql", erp.workload())
+    transvase.write("queries.sql", erp.workload() + "SELECT * FROM site;\n" * 40)
     transvase("init", "shop.db", "--workload", "queries.sql")
     times = json.loads(drive(transvase, "largeSchema"))
     print("milliseconds to rescore:", times)

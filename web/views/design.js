@@ -24,6 +24,9 @@ import { TreeEditor } from "./tree_editor.js";
 /** @type {Dict<string>} */
 const PATH_WEIGHTS = { path: "Whole path", sub_path: "Part of a path", ind_path: "Indirect path" };
 
+/** The scores have rows for so many more queries each time that their end is near. */
+const ROWS_AT_ONCE = 40;
+
 /** What the user has not saved. It outlives a new reading of the source.
  *  `seen` has the file's schemas as they were when it was begun or saved.
  *  @typedef {{schema: {name: string, trees: Tree[]}, origin: string, seen: Dict<Tree[]>,
@@ -36,6 +39,7 @@ class Designer {
   #rivals = { schemas: {}, project_schemas: {} };
   /** The trees before each edit, and last the present ones, as JSON. @type {string[]} */
   #history = [];
+  #rowsShown = ROWS_AT_ONCE;
   #askScore = newestOnly();
   #askRivals = newestOnly();
   #fault = h("div");
@@ -77,7 +81,8 @@ class Designer {
     });
     this.#editor = new TreeEditor(study.tables, {
       change: () => this.#edited(),
-      move: () => this.#showTree(),
+      // A new tree is shown once it is scored.
+      move: () => this.#editor.rootShape && this.#showTree(),
     });
     this.#source = sourcePanel(study, (table) => this.#chooseTable(table), [
       button("Add a source", () => addSource(reload)),
@@ -142,10 +147,10 @@ class Designer {
     return element;
   }
 
-  /** @param {Tree[]} trees */
-  #load(trees) {
+  /** @param {Tree[]} trees @param {string} [open] the table at the root of the tree to open */
+  #load(trees, open) {
     this.#draft.schema.trees = trees;
-    this.#editor.load(trees);
+    this.#editor.load(trees, open);
     this.#edited();
   }
 
@@ -158,7 +163,7 @@ class Designer {
 
   #stepBack() {
     this.#history.pop();
-    this.#load(JSON.parse(String(this.#history.at(-1))));
+    this.#load(JSON.parse(String(this.#history.at(-1))), this.#editor.root?.table);
     if (this.#undo.disabled) focus(this.#editor.list, "[aria-selected=true]");
   }
 
@@ -296,6 +301,7 @@ class Designer {
         queries,
         this.#metric.value,
         {
+          shown: this.#rowsShown,
           chosen: this.#query?.name ?? "",
           choose: (name) => {
             this.#query = queries.find((query) => query.name === name);
@@ -319,7 +325,14 @@ class Designer {
         ),
       notes(leftOut.map((query) => `${query.name} is left out: ${query.error}`)),
     );
-    this.#map.firstElementChild?.scrollTo({ top: scrolled });
+    const rows = /** @type {Element} */ (this.#map.firstElementChild);
+    if (scrolled > 0) rows.scrollTo({ top: scrolled });
+    rows.addEventListener("scroll", () => {
+      const isNearEnd = rows.scrollTop + 2 * rows.clientHeight > rows.scrollHeight;
+      if (!isNearEnd || this.#rowsShown >= queries.length) return;
+      this.#rowsShown += ROWS_AT_ONCE;
+      this.#drawMap();
+    });
   }
 
   /** Neither another schema nor an edit made in the file meanwhile is replaced unasked. */
@@ -395,8 +408,12 @@ export function designView(app) {
       {},
       (project) => void (app.project = project),
     );
-    await work(place, "Measuring the data", "study", {}, (study) =>
-      fill(view, new Designer(app, draft, study, read).element),
+    await work(
+      place,
+      "Measuring the data",
+      "study",
+      {},
+      (study) => void fill(view, new Designer(app, draft, study, read).element),
     );
     retry.hidden = false;
   };

@@ -47,9 +47,9 @@ function cells(figures, kind, tips = []) {
 
 /**
  * @param {Column[]} columns @param {Query[]} queries @param {string} metric
- * @param {{chosen: string, choose: (name: string) => unknown, weigh: (query: Query, weight: number) => unknown}} events
+ * @param {{shown: number, chosen: string, choose: (name: string) => unknown, weigh: (query: Query, weight: number) => unknown}} events
  */
-export function heatMap(columns, queries, metric, { chosen, choose, weigh }) {
+export function heatMap(columns, queries, metric, { shown, chosen, choose, weigh }) {
   const isCost = metric === "cost";
   const key = /** @type {Metric} */ (metric);
   const heads = columns.map(({ name, candidate, start }, i) =>
@@ -66,7 +66,7 @@ export function heatMap(columns, queries, metric, { chosen, choose, weigh }) {
         : name,
     ),
   );
-  const rows = queries.map((query) => {
+  const rows = queries.slice(0, shown).map((query) => {
     const scores = columns.map(
       ({ candidate }) => candidate.queries[query.name] ?? candidate.writes[query.name] ?? {},
     );

@@ -48,10 +48,14 @@ export class TreeEditor {
     return this.root && this.#shapes.get(this.root);
   }
 
-  /** @param {Tree[]} trees */
-  load(trees) {
+  /** @param {Tree[]} trees @param {string} [open] the table at the root of the tree to open */
+  load(trees, open) {
     this.trees = trees;
-    this.select(trees.find((tree) => tree.embed?.length) ?? trees[0]);
+    this.select(
+      trees.find((tree) => tree.table === open) ??
+        trees.find((tree) => tree.embed?.length) ??
+        trees[0],
+    );
   }
 
   /** Shows the names and the kinds that the server gave the nodes. @param {Shape[]} shapes */

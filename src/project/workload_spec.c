@@ -8,8 +8,10 @@ static bool add_project_files(TvWorkload *workload, const TvProject *project,
         return false;
     if (files->len == 0) {
         tv_fail(error, TV_ERROR_INPUT, "there is no workload");
-        return tv_error_hint(error, "put the application's SQL in a file, and name it in the "
-                                    "project file: \"workload: queries.sql\"");
+        return tv_error_hint(error, "put the application's SQL in a file, and name it %s",
+                             project->path == NULL
+                                 ? "with --workload queries.sql"
+                                 : "in the project file: \"workload: queries.sql\"");
     }
     for (unsigned i = 0; i < files->len; i++) {
         TvWord file = g_array_index(files, TvWord, i);

@@ -199,7 +199,8 @@ static bool check_complete(const TvCall *call, GError **error)
                 tv_call_argument(call, command->most_arguments), call->path);
     else
         return true;
-    return tv_error_hint(error, "usage: transvase %s %s", call->path,
+    return tv_error_hint(error, "usage: transvase %s%s%s", call->path,
+                         command->usage != NULL ? " " : "",
                          command->usage != NULL ? command->usage : "");
 }
 

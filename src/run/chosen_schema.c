@@ -43,18 +43,46 @@ static TvSchema *design(TvSession *session, const char *generator, const char *c
     return copy_schema(chosen->schema);
 }
 
+static const char *find_generator(const char *name)
+{
+    const char *const *generator = tv_generator_names;
+    while (*generator != NULL && g_ascii_strcasecmp(*generator, name) != 0)
+        generator++;
+    return *generator;
+}
+
+static TvSchema *named_schema(TvSession *session, TvWord name, const char *const *skip,
+                              GError **error)
+{
+    const TvProject *project = session->project;
+    const TvSchema *own = tv_project_find_schema(project, name.text, NULL);
+    if (own != NULL)
+        return copy_schema(own);
+    if (find_generator(name.text) != NULL)
+        return design(session, find_generator(name.text), skip, error);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (unsigned i = 0; i < project->schemas->len; i++)
+        g_ptr_array_add(names, ((const TvSchema *)project->schemas->pdata[i])->name);
+    for (const char *const *generator = tv_generator_names; *generator != NULL; generator++)
+        g_ptr_array_add(names, (char *)*generator);
+    tv_fail_at(error, name.at, "%s no schema \"%s\"",
+               project->path != NULL ? "the project has" : "with no project file there is",
+               name.text);
+    tv_error_suggest(error, name.text, (const char *const *)names->pdata, names->len);
+    return NULL;
+}
+
 TvSchema *tv_chosen_schema(TvSession *session, const char *const *skip, GError **error)
 {
     const TvProject *project = session->project;
     const char *asked = tv_call_option(session->call, "schema");
     if (asked == NULL && tv_call_option(session->call, "workload") != NULL)
         return design(session, NULL, skip, error);
-    const char *name = asked != NULL ? asked : project->migrate.schema.text;
-    if (name != NULL && g_strv_contains(tv_generator_names, name) &&
-        tv_project_find_schema(project, name, NULL) == NULL)
-        return design(session, name, skip, error);
-    if (name != NULL || project->schemas->len > 0) {
-        const TvSchema *schema = tv_project_find_schema(project, asked, error);
+    TvWord name = asked != NULL ? (TvWord){(char *)asked} : project->migrate.schema;
+    if (name.text != NULL)
+        return named_schema(session, name, skip, error);
+    if (project->schemas->len > 0) {
+        const TvSchema *schema = tv_project_find_schema(project, NULL, error);
         return schema != NULL ? copy_schema(schema) : NULL;
     }
     if (tv_project_section(project, "workload") != NULL)

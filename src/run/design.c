@@ -61,20 +61,21 @@ static bool save(TvReport *report, const TvSession *session, const TvCandidate *
     const TvProject *project = session->project;
     TvDesignEdit edit = {tv_call_option(session->call, "save"), chosen->schema, chosen->new_links,
                          tv_call_flag(session->call, "replace")};
+    if (project->path == NULL) {
+        tv_report_text(report, "Next: transvase init SOURCE --workload FILE");
+        return true;
+    }
+    g_autofree char *next = edit.name == NULL
+                                ? tv_call_next_line(session->call, "design --save", "NAME")
+                                : tv_call_next_line(session->call, "migrate --schema", edit.name);
     if (edit.name == NULL) {
-        tv_report_text(report, project->path != NULL
-                                   ? "Next: transvase design --save NAME"
-                                   : "Next: transvase init SOURCE --workload FILE");
+        tv_report_text(report, "Next: %s", next);
         return true;
     }
     if (!tv_project_save_design(project, &edit, error))
         return false;
     tv_report_set(report, "saved", tv_json_text(edit.name));
-    g_autofree char *word = g_regex_match_simple("^[\\w.-]+$", edit.name, 0, 0)
-                                ? g_strdup(edit.name)
-                                : g_shell_quote(edit.name);
-    tv_report_text(report, "Saved it in %s as \"%s\". Next: transvase migrate --schema %s",
-                   project->path, edit.name, word);
+    tv_report_text(report, "Saved it in %s as \"%s\". Next: %s", project->path, edit.name, next);
     return true;
 }
 
@@ -112,6 +113,13 @@ static bool check_call(const TvCall *call, GError **error)
     if (name != NULL && tv_call_argument(call, 0) != NULL) {
         tv_fail(error, TV_ERROR_INPUT, "--save needs a project file in place of SOURCE");
         return tv_error_hint(error, "write one with \"transvase init SOURCE --workload FILE\"");
+    }
+    for (const char *const *option = TV_KEYS("key", "link", "infer-links"); *option; option++) {
+        if (name == NULL || !tv_call_flag(call, *option))
+            continue;
+        tv_fail(error, TV_ERROR_INPUT, "a saved schema cannot rest on --%s", *option);
+        return tv_error_hint(error, "write \"keys\", \"links\" or \"infer_links: true\" under "
+                                    "the source in the project file");
     }
     int generator = 0;
     return tv_call_choice(call, "pick", tv_generator_names, &generator, error);

@@ -219,6 +219,8 @@ static bool fail_exists(const char *path, GError **error)
 static bool create_file(const char *path, const char *text, GError **error)
 {
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0 && (errno == ENOENT || errno == ENOTDIR))
+        return tv_fail(error, TV_ERROR_INPUT, "the folder of \"%s\" does not exist", path);
     if (file < 0)
         return errno == EEXIST ? fail_exists(path, error)
                                : tv_fail_errno(error, "cannot create \"%s\"", path);
@@ -257,8 +259,9 @@ static TvReport *report_draft(const Draft *draft, const TvCall *call)
     tv_report_set(report, "project", tv_json_text(draft->path));
     tv_report_set(report, "trees", tv_schema_to_json(draft->schema));
     unsigned count = draft->schema->trees->len;
-    tv_report_text(report, "Wrote %s, with %u collection%s. Next: transvase migrate", draft->path,
-                   count, count == 1 ? "" : "s");
+    g_autofree char *next = tv_call_next_line(call, "migrate", NULL);
+    tv_report_text(report, "Wrote %s, with %u collection%s. Next: %s", draft->path, count,
+                   count == 1 ? "" : "s", next);
     if (strstr(draft->place, PASSWORD_VARIABLE) &&
         !strstr(tv_call_argument(call, 0), PASSWORD_VARIABLE))
         tv_context_note(call->context,

@@ -1,6 +1,7 @@
 /* transvase inspect: tables, keys, links, sizes, fan-outs and anomalies. */
 #include "base/text.h"
 #include "profile/infer.h"
+#include "run/catalog_json.h"
 #include "run/session.h"
 
 typedef struct {
@@ -20,14 +21,6 @@ static void add_anomaly(Inspection *inspection, const char *kind, const char *su
     json_array_append_new(inspection->anomalies,
                           json_pack("{sssososo}", "kind", kind, "subject", tv_json_text(subject),
                                     "rows", tv_json_count(rows), "text", tv_json_text(text)));
-}
-
-static json_t *column_names(const TvTable *table, TvColumns columns)
-{
-    json_t *names = json_array();
-    for (unsigned i = 0; i < columns.count; i++)
-        json_array_append_new(names, tv_json_text(table->columns[columns.at[i]].name));
-    return names;
 }
 
 static json_t *table_name(const Inspection *inspection, const TvTable *table)
@@ -98,12 +91,12 @@ static bool inspect_table(Inspection *inspection, const TvTable *table, TvGrid *
                     !check_key(inspection, table, name, error)))
         return false;
     add_table_row(grid, table, name, is_read ? &measure : NULL);
-    json_object_set_new(all, name,
-                        json_pack("{so?so?sbsoso}", "rows",
-                                  is_read ? tv_json_count(measure.rows) : NULL, "bytes",
-                                  is_read ? tv_json_count(measure.bytes) : NULL, "view",
-                                  table->is_view, "key", column_names(table, table->key), "columns",
-                                  describe_columns(inspection, table, name, measure.columns)));
+    json_object_set_new(
+        all, name,
+        json_pack("{so?so?sbsoso}", "rows", is_read ? tv_json_count(measure.rows) : NULL, "bytes",
+                  is_read ? tv_json_count(measure.bytes) : NULL, "view", table->is_view, "key",
+                  tv_column_names_json(table, table->key), "columns",
+                  describe_columns(inspection, table, name, measure.columns)));
     return true;
 }
 
@@ -168,9 +161,9 @@ static json_t *describe_link(Inspection *inspection, TvGrid *grid, const TvLink 
                 "the same value as an earlier parent");
     return json_pack("{so so so so so sb sf so so s{sf so}}", "link", tv_json_text(text), "table",
                      table_name(inspection, link->table), "columns",
-                     column_names(link->table, link->columns), "target",
+                     tv_column_names_json(link->table, link->columns), "target",
                      table_name(inspection, link->target), "target_columns",
-                     column_names(link->target, link->target_columns), "declared_by_source",
+                     tv_column_names_json(link->target, link->target_columns), "declared_by_source",
                      link->declared_by_source, "match", share, "orphans",
                      tv_json_count(measure->orphans), "nulls", tv_json_count(measure->null_rows),
                      "fan_out", "mean", mean, "max", tv_json_count(measure->most_rows));
@@ -207,7 +200,7 @@ static void describe_inference(Inspection *inspection, const TvInference *found,
         g_autofree char *name = tv_catalog_table_name(inspection->session->catalog, key->table);
         g_autofree char *columns = tv_table_column_names(key->table, key->columns);
         tv_report_text(report, "%s(%s)", name, columns);
-        json_object_set_new(keys, name, column_names(key->table, key->columns));
+        json_object_set_new(keys, name, tv_column_names_json(key->table, key->columns));
     }
     TvGrid *grid = found->links->len > 0 ? start_links(report, "Proposed links") : NULL;
     for (unsigned i = 0; i < found->links->len; i++) {

@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "format/schema_text.h"
+#include "run/catalog_json.h"
 #include "run/corrected.h"
 
 static json_t *pairs_json(const GArray *pairs)
@@ -39,20 +40,6 @@ static json_t *source_json(const TvProjectSource *source)
                      tv_words_to_json(source->no_link), "csv", pairs_json(source->csv));
 }
 
-static json_t *column_names_json(const TvTable *table, TvColumns columns)
-{
-    json_t *names = json_array();
-    for (unsigned i = 0; i < columns.count; i++)
-        json_array_append_new(names, tv_json_text(table->columns[columns.at[i]].name));
-    return names;
-}
-
-static json_t *typed_name_json(const char *name, TvType type)
-{
-    g_autofree char *type_name = tv_type_name(type);
-    return json_pack("{soss}", "name", tv_json_text(name), "type", type_name);
-}
-
 static json_t *table_name_json(const TvTable *table)
 {
     return json_pack("{soso}", "source", tv_json_text(table->source ? table->source->name : NULL),
@@ -66,9 +53,10 @@ static json_t *links_json(const TvLayout *layout, const TvTable *table)
         const TvLink *link = table->links->pdata[i];
         if (tv_layout_home(layout, link->target) != NULL)
             json_array_append_new(
-                links, json_pack("{so so so}", "columns", column_names_json(table, link->columns),
-                                 "target", table_name_json(link->target), "target_columns",
-                                 column_names_json(link->target, link->target_columns)));
+                links,
+                json_pack("{so so so}", "columns", tv_column_names_json(table, link->columns),
+                          "target", table_name_json(link->target), "target_columns",
+                          tv_column_names_json(link->target, link->target_columns)));
     }
     return links;
 }
@@ -76,18 +64,14 @@ static json_t *links_json(const TvLayout *layout, const TvTable *table)
 static json_t *table_json(const TvLayout *layout, const TvTableCount *count)
 {
     const TvTable *table = count->table;
-    json_t *columns = json_array();
-    for (unsigned i = 0; i < table->column_count; i++)
-        json_array_append_new(columns,
-                              typed_name_json(table->columns[i].name, table->columns[i].type));
     json_t *unique = json_array();
     for (unsigned i = 0; i < table->unique_keys->len; i++)
         json_array_append_new(
-            unique, column_names_json(table, g_array_index(table->unique_keys, TvColumns, i)));
+            unique, tv_column_names_json(table, g_array_index(table->unique_keys, TvColumns, i)));
     json_t *json = table_name_json(table);
     json_object_update_new(
-        json, json_pack("{so so sb so so so so so}", "columns", columns, "key",
-                        column_names_json(table, table->key), "key_refuted", table->key_refuted,
+        json, json_pack("{so so sb so so so so so}", "columns", tv_columns_json(table), "key",
+                        tv_column_names_json(table, table->key), "key_refuted", table->key_refuted,
                         "unique", unique, "links", links_json(layout, table), "read",
                         tv_json_count(count->read), "unattached", tv_json_count(count->unattached),
                         "filtered", tv_json_count(count->filtered)));
@@ -101,7 +85,7 @@ static json_t *field_json(const TvNode *node, const TvField *field)
     if (field->column < node->table->column_count && field->micros_name == NULL &&
         strcmp(column, field->name) == 0)
         return tv_json_text(column);
-    json_t *json = typed_name_json(field->name, field->type);
+    json_t *json = tv_typed_name_json(field->name, field->type);
     json_object_set_new(json, "column", tv_json_text(column));
     if (field->micros_name != NULL)
         json_object_set_new(json, "microseconds", tv_json_text(field->micros_name));

@@ -1,6 +1,7 @@
 sources += files(
   'api.c',
   'call.c',
+  'catalog_json.c',
   'chosen_schema.c',
   'cluster.c',
   'cluster_predict.c',

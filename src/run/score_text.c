@@ -12,7 +12,7 @@ static void add_cost(TvGrid *grid, double time)
 {
     double units = time / TV_COST_UNIT;
     if (units < 100)
-        tv_grid_add(grid, "%.1f", units);
+        tv_grid_add(grid, units < 10 ? "%.2f" : "%.1f", units);
     else
         tv_grid_add_count(grid, (uint64_t)MIN(units, 9e18));
 }

@@ -7,6 +7,7 @@
 #include "project/transform_spec.h"
 #include "run/corrected.h"
 #include "run/declarations.h"
+#include "sql/derive.h"
 #include "transform/datasets.h"
 
 /* Each restart settles a table's types or refutes its key, so they cannot go on for ever. */
@@ -67,6 +68,23 @@ const char *tv_call_project_path(const TvCall *call)
     return path != NULL ? path : TV_PROJECT_FILE;
 }
 
+static void append_word(GString *line, const char *before, const char *word)
+{
+    if (word == NULL)
+        return;
+    g_autofree char *quoted = g_shell_quote(word);
+    g_string_append_printf(line, "%s%s", before,
+                           g_regex_match_simple("^[\\w./-]+$", word, 0, 0) ? word : quoted);
+}
+
+char *tv_call_next_line(const TvCall *call, const char *command, const char *word)
+{
+    GString *line = g_string_new("transvase ");
+    append_word(g_string_append(line, command), " ", word);
+    append_word(line, " -p ", tv_call_option(call, "project"));
+    return g_string_free(line, FALSE);
+}
+
 static TvProject *read_project(const TvCall *call, GError **error)
 {
     const char *path = tv_call_project_path(call);
@@ -78,6 +96,9 @@ TvSession *tv_session_new(const TvCall *call, const char *source, GError **error
 {
     g_autoptr(TvSession) session = g_new0(TvSession, 1);
     *session = (TvSession){.call = call, .context = call->context, .catalog = tv_catalog_new()};
+    if (source != NULL && tv_call_flag(call, "project") && call->command != &tv_init_command)
+        tv_context_note(call->context, "\"%s\" is not read, since the source's place is given",
+                        tv_call_project_path(call));
     session->project =
         source != NULL ? tv_project_of_source(source, error) : read_project(call, error);
     return session->project && add_source_options(session, error) ? g_steal_pointer(&session)
@@ -230,6 +251,20 @@ TvSession *tv_session_start(const TvCall *call, const char *source, GError **err
 {
     g_autoptr(TvSession) session = tv_session_new(call, source, error);
     return session && tv_session_open(session, NULL, error) ? g_steal_pointer(&session) : NULL;
+}
+
+TvLayout *tv_session_lay_out(const TvSession *session, const TvSchema *schema, GError **error)
+{
+    const TvMigrateSection *section = &session->project->migrate;
+    TvLayoutOptions options = {
+        .format = TV_FORMAT_BSON,
+        .misfits = section->misfits,
+        .drop_rest = section->drop_rest,
+        .drop_unattached = section->drop_unattached,
+        .skip = (const char *const *)section->skip,
+        .derive = tv_derive_table,
+    };
+    return tv_layout_new(schema, session->catalog, &options, error);
 }
 
 bool tv_session_run(TvSession *session, TvWork work, void *data, GError **error)

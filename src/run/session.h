@@ -1,6 +1,7 @@
 /* What a command works on: the project, and its sources opened into a catalog. */
 #pragma once
 
+#include "model/layout.h"
 #include "model/source.h"
 #include "project/project.h"
 #include "run/command.h"
@@ -17,6 +18,9 @@ typedef struct {
 } TvSession;
 
 const char *tv_call_project_path(const TvCall *call);
+/* "transvase `command` `word`", on the call's project, as a shell needs it. `word` may be NULL.
+ * The caller frees it. */
+char *tv_call_next_line(const TvCall *call, const char *command, const char *word);
 
 /* Reads the project file that the call names, or, given a `source` from the command line, makes a
  * project of that one source and reads no file. The call's `tv_source_options` are added to every
@@ -39,6 +43,9 @@ bool tv_session_find_source_at(const TvSession *session, const TvPlace *place, c
 /* The place that the call's second argument or --to names, or else the project's `migrate.to`. */
 TvPlace *tv_session_target(const TvSession *session, GError **error);
 bool tv_session_has_target(const TvSession *session);
+
+/* As the project's `migrate` section would lay it out for MongoDB. */
+TvLayout *tv_session_lay_out(const TvSession *session, const TvSchema *schema, GError **error);
 
 typedef bool (*TvWork)(TvSession *session, void *data, GError **error);
 

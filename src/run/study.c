@@ -1,7 +1,6 @@
 #include "run/study.h"
 
 #include "project/workload_spec.h"
-#include "sql/derive.h"
 #include "sql/view.h"
 
 static bool read_goal(const TvSession *session, TvGoal *goal, GError **error)
@@ -100,22 +99,10 @@ static bool read_demand(TvStudy *study, const TvSession *session, bool needed, G
     return !needed || study->demand->len > 0 || fail_unusable(study->workload, error);
 }
 
-static TvLayout *lay_out(const TvSession *session, const TvSchema *schema, GError **error)
-{
-    const TvMigrateSection *migrate = &session->project->migrate;
-    TvLayoutOptions options = {TV_FORMAT_BSON,
-                               migrate->misfits,
-                               migrate->drop_rest,
-                               migrate->drop_unattached,
-                               (const char *const *)migrate->skip,
-                               tv_derive_table};
-    return tv_layout_new(schema, session->catalog, &options, error);
-}
-
 TvCandidate *tv_study_score(const TvStudy *study, const TvSession *session, const TvSchema *schema,
                             GError **error)
 {
-    TvLayout *layout = lay_out(session, schema, error);
+    TvLayout *layout = tv_session_lay_out(session, schema, error);
     return layout != NULL ? tv_candidate_of_layout(layout, &study->input, study->goal) : NULL;
 }
 
@@ -133,7 +120,7 @@ static bool choose_own(const TvSession *session, GPtrArray *schemas, GError **er
 static bool want_own(TvStudy *study, const TvSession *session, const GPtrArray *own, GError **error)
 {
     for (unsigned i = 0; i < own->len; i++) {
-        g_autoptr(TvLayout) layout = lay_out(session, own->pdata[i], error);
+        g_autoptr(TvLayout) layout = tv_session_lay_out(session, own->pdata[i], error);
         if (layout == NULL)
             return false;
         tv_facts_want_layout(study->facts, layout);

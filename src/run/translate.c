@@ -6,7 +6,6 @@
 #include "project/workload_spec.h"
 #include "run/chosen_schema.h"
 #include "run/manifest.h"
-#include "sql/derive.h"
 #include "sql/view.h"
 #include "transform/embedded.h"
 #include "translate/prove.h"
@@ -43,17 +42,9 @@ static TvLayout *lay_out(const Job *job, GError **error)
     TvSession *session = job->session;
     if (job->target != NULL)
         return tv_manifest_layout(tv_target_manifest(job->target), session, NULL, error);
-    const TvMigrateSection *section = &session->project->migrate;
-    TvLayoutOptions options = {
-        .format = TV_FORMAT_BSON,
-        .misfits = section->misfits,
-        .drop_rest = section->drop_rest,
-        .drop_unattached = section->drop_unattached,
-        .skip = (const char *const *)section->skip,
-        .derive = tv_derive_table,
-    };
-    g_autoptr(TvSchema) schema = tv_chosen_schema(session, options.skip, error);
-    return schema ? tv_layout_new(schema, session->catalog, &options, error) : NULL;
+    g_autoptr(TvSchema) schema =
+        tv_chosen_schema(session, (const char *const *)session->project->migrate.skip, error);
+    return schema ? tv_session_lay_out(session, schema, error) : NULL;
 }
 
 static bool is_stored(const TvTable *view, const void *layout)

@@ -59,3 +59,22 @@ def test_options_are_written_down(exports, tmp_path):
     assert source["csv"] == {"separator": ";"} and len(source["no_link"]) == 1
     exports("migrate")
     assert exports.documents("out/orders.jsonl")[0]["total"] == "5"
+
+
+def test_the_next_step_names_the_same_project(transvase):
+    transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY, up INT);")
+    transvase.write("q.sql", "SELECT * FROM t")
+    assert "does not exist" in transvase.error("init", "shop.db", "-p", "none/p.yaml")
+    project = ["-p", "my p.yaml"]
+    assert transvase("init", "shop.db", *project).stdout.endswith("migrate -p 'my p.yaml'\n")
+    design = ["design", *project, "--workload", "q.sql", "--save", "x"]
+    assert "cannot rest on --link" in transvase.error(*design, "--link", "t(up) -> t")
+    assert transvase(*design).stdout.endswith("Next: transvase migrate --schema x -p 'my p.yaml'\n")
+    assert "is not read" in transvase("migrate", "shop.db", "--dry-run", *project).stderr
+
+
+def test_a_generator_is_named_like_a_schema(transvase):
+    transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY);")
+    plan = ["migrate", "shop.db", "--dry-run", "--schema"]
+    assert transvase.json(*plan, "Zhao")["trees"] == [{"table": "t"}]
+    assert 'did you mean "zhao"' in transvase.error(*plan, "zaho")

@@ -1,5 +1,6 @@
 /* Scores of unsaved trees, from statistics that are read once and kept between requests. */
 #include "profile/infer.h"
+#include "run/catalog_json.h"
 #include "run/score_report.h"
 #include "run/workbench/answers.h"
 
@@ -34,20 +35,11 @@ static json_t *queries_json(const TvWorkload *workload)
 static json_t *table_json(const TvFacts *facts, const TvFactsTable *known)
 {
     const TvTable *table = known->table;
-    json_t *columns = json_array();
-    for (unsigned i = 0; i < table->column_count; i++) {
-        g_autofree char *type = tv_type_name(table->columns[i].type);
-        json_array_append_new(
-            columns,
-            json_pack("{so ss}", "name", tv_json_text(table->columns[i].name), "type", type));
-    }
-    json_t *key = json_array();
-    for (unsigned i = 0; i < table->key.count; i++)
-        json_array_append_new(key, tv_json_text(table->columns[table->key.at[i]].name));
     json_t *rows = table->is_view || table->is_system
                        ? json_null()
                        : tv_json_count(facts->is_assumed ? 0 : (uint64_t)known->rows);
-    return json_pack("{so so so}", "rows", rows, "key", key, "columns", columns);
+    return json_pack("{so so so}", "rows", rows, "key", tv_column_names_json(table, table->key),
+                     "columns", tv_columns_json(table));
 }
 
 static json_t *link_json(const TvFacts *facts, const TvWay *down)

@@ -7,28 +7,74 @@ TvCatalog *tv_catalog_new(void)
     TvCatalog *catalog = g_new0(TvCatalog, 1);
     catalog->sources = g_ptr_array_new_with_free_func((GDestroyNotify)tv_source_free);
     catalog->datasets = g_ptr_array_new_with_free_func((GDestroyNotify)tv_table_free);
-    catalog->tables = g_ptr_array_new();
+    catalog->indexed = catalog->tables = g_ptr_array_new();
+    catalog->by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     return catalog;
 }
 
 void tv_catalog_free(TvCatalog *catalog)
 {
+    g_hash_table_unref(catalog->by_name);
     g_ptr_array_unref(catalog->tables);
     g_ptr_array_unref(catalog->datasets);
     g_ptr_array_unref(catalog->sources);
     g_free(catalog);
 }
 
+static char *qualified_name(const TvTable *table)
+{
+    if (table->source == NULL || table->source->name == NULL)
+        return g_strdup(table->name);
+    return g_strconcat(table->source->name, ".", table->name, NULL);
+}
+
+static char *folded(const char *name)
+{
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    return g_utf8_casefold(valid, -1);
+}
+
+static void index_name(TvCatalog *catalog, const char *name, TvTable *table)
+{
+    g_autofree char *key = folded(name);
+    GPtrArray *alike = g_hash_table_lookup(catalog->by_name, key);
+    if (alike == NULL) {
+        alike = g_ptr_array_new();
+        g_hash_table_insert(catalog->by_name, g_steal_pointer(&key), alike);
+    }
+    g_ptr_array_add(alike, table);
+}
+
+static void add_table(TvCatalog *catalog, TvTable *table)
+{
+    g_ptr_array_add(catalog->tables, table);
+    index_name(catalog, table->name, table);
+    g_autofree char *full = qualified_name(table);
+    if (strcmp(full, table->name) != 0)
+        index_name(catalog, full, table);
+}
+
+/* NULL where there are none. */
+static const GPtrArray *candidates_for(const TvCatalog *catalog, const char *name)
+{
+    if (catalog->indexed != catalog->tables)
+        return catalog->tables;
+    g_autofree char *key = folded(name);
+    return g_hash_table_lookup(catalog->by_name, key);
+}
+
 void tv_catalog_add_source(TvCatalog *catalog, TvSource *source)
 {
     g_ptr_array_add(catalog->sources, source);
-    g_ptr_array_extend(catalog->tables, source->tables, NULL, NULL);
+    for (unsigned i = 0; i < source->tables->len; i++)
+        add_table(catalog, source->tables->pdata[i]);
 }
 
 void tv_catalog_add_dataset(TvCatalog *catalog, TvTable *dataset)
 {
     g_ptr_array_add(catalog->datasets, dataset);
-    g_ptr_array_add(catalog->tables, dataset);
+    add_table(catalog, dataset);
 }
 
 bool tv_names_alike(const char *left, const char *right)
@@ -37,8 +83,8 @@ bool tv_names_alike(const char *left, const char *right)
         return true;
     if (g_str_is_ascii(left) || g_str_is_ascii(right))
         return false;
-    g_autofree char *folded_left = g_utf8_casefold(left, -1);
-    g_autofree char *folded_right = g_utf8_casefold(right, -1);
+    g_autofree char *folded_left = folded(left);
+    g_autofree char *folded_right = folded(right);
     return strcmp(folded_left, folded_right) == 0;
 }
 
@@ -70,13 +116,6 @@ int tv_table_find_column(const TvTable *table, const char *name, GError **error)
     return -1;
 }
 
-static char *qualified_name(const TvTable *table)
-{
-    if (table->source == NULL || table->source->name == NULL)
-        return g_strdup(table->name);
-    return g_strconcat(table->source->name, ".", table->name, NULL);
-}
-
 static bool answers_to(const TvTable *table, const char *name, bool qualified, bool exactly)
 {
     if (!qualified)
@@ -91,11 +130,12 @@ static bool answers_to(const TvTable *table, const char *name, bool qualified, b
 
 TvTable *tv_catalog_find_table(const TvCatalog *catalog, const char *name, GError **error)
 {
+    const GPtrArray *candidates = candidates_for(catalog, name);
     /* The closer match wins: exact before caseless, and a full name before a short one. */
-    for (int pass = 0; pass < 4; pass++) {
+    for (int pass = 0; candidates != NULL && pass < 4; pass++) {
         TvTable *found = NULL;
-        for (unsigned i = 0; i < catalog->tables->len; i++) {
-            TvTable *table = catalog->tables->pdata[i];
+        for (unsigned i = 0; i < candidates->len; i++) {
+            TvTable *table = candidates->pdata[i];
             if (!answers_to(table, name, pass % 2 == 0, pass < 2))
                 continue;
             if (found != NULL) {

@@ -83,6 +83,10 @@ typedef struct {
     GPtrArray *sources;  /* TvSource *; owned */
     GPtrArray *datasets; /* TvTable *, with no source; owned */
     GPtrArray *tables;   /* TvTable *: every source's, then the datasets */
+    /* From a name, short or full and without case, to the GPtrArray of the `indexed` tables that
+     * have it. A copy of a catalog with other `tables` is searched from end to end instead. */
+    GHashTable *by_name;
+    const GPtrArray *indexed;
 } TvCatalog;
 
 TvColumns tv_columns_copy(const unsigned *at, unsigned count);

@@ -95,8 +95,14 @@ bool tv_root_ids_begin(TvJob *job, TvInputs *inputs, GError **error)
         ids->bitmap = tv_pages_new(ids->bitmap_size);
         ids->codes = tv_code_spill_new(job->context, memory);
     }
-    if (root->key_count > 0 || root->table->estimated_rows < memory / BYTES_A_REMEMBERED_ROW)
+    if (root->key_count > 0)
         return true;
+    if (root->table->estimated_rows < memory / BYTES_A_REMEMBERED_ROW) {
+        /* Growing would happen in turn, with the other workers waiting. */
+        tv_key_table_reserve(&ids->occurrences,
+                             job->collection->completes ? 0 : root->table->estimated_rows);
+        return true;
+    }
     ids->only_repeated = true;
     ids->codes = tv_code_spill_new(job->context, memory);
     g_autoptr(TvScan) scan = inputs->scan(inputs, job->steps, error);

@@ -311,8 +311,8 @@ void tv_csv_read_head(const char *text, size_t length, const TvCsvOptions *optio
         TvCsvRow header = trial.rows[trial.header];
         measure_rows(&trial, trial.header + has_header, &head->dialect);
         name_columns(&trial, has_header, head->dialect.width, head->names);
-        head->header += tv_csv_row_start(header);
-        head->body = has_header ? start + header.ends[header.width] + 1 : head->header;
+        head->header += has_header ? tv_csv_row_start(header) : 0;
+        head->body = has_header ? start + header.ends[header.width] + 1 : start;
         head->has_title = trial.header > 0;
         head->header_is_data =
             options->header_line == TV_CSV_FIND_HEADER && is_figure(bare_field(&trial, header, 0));

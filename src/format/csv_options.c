@@ -49,7 +49,7 @@ static const char *set_option(TvCsvOptions *options, const char *name, const cha
     }
     if (g_str_equal(name, "blank_rows")) {
         int rule = find_word(value, (const char *[]){"skip", "keep", NULL});
-        options->keeps_blank_rows = rule == 1;
+        options->blank_rows = (TvBlankRows)(rule + 1);
         return rule >= 0 ? NULL : "skip or keep";
     }
     if (g_str_equal(name, "header_line")) {

@@ -5,6 +5,7 @@
 
 typedef enum { TV_ORDER_UNKNOWN, TV_ORDER_DMY, TV_ORDER_MDY } TvDateOrder;
 typedef enum { TV_RAGGED_ERROR, TV_RAGGED_PAD, TV_RAGGED_SKIP } TvRagged;
+typedef enum { TV_BLANKS_UNKNOWN, TV_BLANKS_SKIP, TV_BLANKS_KEEP } TvBlankRows;
 enum { TV_CSV_FIND_HEADER = -1 };
 
 /* The texts are interned, so a copy owns nothing. */
@@ -16,9 +17,9 @@ typedef struct {
     TvDateOrder date_order;
     int header_line; /* from 1; 0 for no header */
     TvRagged ragged;
-    bool keeps_blank_rows; /* a row of empty fields is a row of NULLs */
-    const char *encoding;  /* NULL for UTF-8 */
-    const char *null_text; /* may be NULL */
+    TvBlankRows blank_rows; /* whether a row of empty fields is a row of NULLs */
+    const char *encoding;   /* NULL for UTF-8 */
+    const char *null_text;  /* may be NULL */
 } TvCsvOptions;
 
 /* Ends with NULL. Each is also a flag, with dashes. */

@@ -1,8 +1,5 @@
 #include "connect/files/csv_foot.h"
 
-#include "connect/manifest_record.h"
-#include "connect/target.h"
-
 enum { FOOT_SIZE = 64 << 10 };
 
 static bool ends_line(char byte)
@@ -46,7 +43,7 @@ static bool starts_with_total(const char *line, const char *end, char separator)
 static void place_nulls(TvCsvFile *file, uint64_t last_value, const char *rest, const char *end)
 {
     const TvCsvOptions *options = &file->dialect.options;
-    bool keeps_all = options->keeps_blank_rows || options->ragged == TV_RAGGED_PAD;
+    bool keeps_all = options->blank_rows == TV_BLANKS_KEEP || options->ragged == TV_RAGGED_PAD;
     if (options->ragged == TV_RAGGED_SKIP && !keeps_all)
         return;
     file->nulls_end = keeps_all ? file->data.size : last_value;
@@ -56,27 +53,12 @@ static void place_nulls(TvCsvFile *file, uint64_t last_value, const char *rest, 
     if (lines > 1 && !keeps_all)
         tv_context_note(file->context,
                         "%s: blank lines at its end (%zu) were left out; if they are NULLs, use "
-                        "--ragged pad",
+                        "--blank-rows keep",
                         file->data.path, lines - 1);
-}
-
-/* In a file that a migration wrote, every line is a row. */
-static bool is_in_manifest(const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *manifest = g_build_filename(folder, TV_TARGET_RESERVED ".json", NULL);
-    g_autofree char *text = NULL;
-    g_autoptr(TvManifestRecord) record = g_file_get_contents(manifest, &text, NULL, NULL)
-                                             ? tv_manifest_record_parse(text, NULL)
-                                             : NULL;
-    return record != NULL &&
-           g_ptr_array_find_with_equal_func(record->entries, name, g_str_equal, NULL);
 }
 
 bool tv_csv_read_foot(TvCsvFile *file, bool may_be_null, GError **error)
 {
-    file->dialect.options.keeps_blank_rows |= is_in_manifest(file->data.path);
     g_auto(TvBuffer) foot = {0};
     uint64_t offset = file->data.size - MIN(FOOT_SIZE, file->data.size - file->body);
     if (!tv_data_file_read(&file->data, offset, FOOT_SIZE, &foot, error))

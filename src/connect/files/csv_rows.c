@@ -275,14 +275,35 @@ static uint32_t pad_row(TvCsvRows *rows, size_t index)
     return start;
 }
 
-/* Databases export a lone NULL as a blank line. Between CR and LF there is a row too, but no line.
- */
-static bool is_lone_null(const TvCsvRows *rows, size_t index)
+/* Between CR and LF there is a row too, but no line. */
+static bool is_line_before(const TvCsvRows *rows, size_t index, uint64_t end)
+{
+    uint32_t start = row_start(rows, index);
+    return rows->offset + start < end &&
+           (start == 0 || rows->text.data[start - 1] == rows->file->line_end);
+}
+
+/* Databases export a lone NULL as a blank line. */
+static bool is_null_row(const TvCsvRows *rows, size_t index)
+{
+    const TvCsvDialect *dialect = &rows->file->dialect;
+    TvCsvRow row = row_at(rows, index);
+    if (row.width == 1)
+        return is_line_before(rows, index, rows->file->nulls_end);
+    return dialect->options.blank_rows == TV_BLANKS_KEEP && !is_ragged(row, dialect);
+}
+
+static void note_blank_row(const TvCsvRows *rows, size_t index)
 {
     const TvCsvFile *file = rows->file;
-    uint32_t start = row_start(rows, index);
-    return rows->offset + start < file->nulls_end &&
-           (start == 0 || rows->text.data[start - 1] == file->line_end);
+    if (row_at(rows, index).width > 1)
+        tv_context_note(file->context,
+                        "%s: rows with nothing but separators were left out; if they are NULLs, "
+                        "use --blank-rows keep",
+                        file->data.path);
+    else if (file->dialect.width == 1 && file->nulls_end == 0 &&
+             is_line_before(rows, index, file->data.size))
+        tv_context_note(file->context, "%s: blank lines were left out", file->data.path);
 }
 
 /* Deals with the row before `next_row`, which may be blank or ragged. */
@@ -291,16 +312,9 @@ static bool take_odd_row(TvCsvRows *rows, size_t *count, GError **error)
     const TvCsvFile *file = rows->file;
     size_t index = rows->next_row - 1;
     TvCsvRow row = row_at(rows, index);
-    bool blank = is_blank(row, &file->dialect);
-    bool is_kept = file->dialect.options.keeps_blank_rows && row.width == file->dialect.width;
-    if (blank && (row.width == 1 ? is_lone_null(rows, index) : is_kept)) {
-        rows->rows[(*count)++] = tv_csv_positions(&rows->split.rows)[index];
-    } else if (blank) {
-        if (row.width == file->dialect.width && row.width > 1 && !rows->lenient)
-            tv_context_note(file->context,
-                            "%s: rows with nothing but separators were left out; if they are "
-                            "NULLs, use --blank-rows keep",
-                            file->data.path);
+    if (is_blank(row, &file->dialect) && !is_null_row(rows, index)) {
+        if (!rows->lenient)
+            note_blank_row(rows, index);
     } else if (!is_ragged(row, &file->dialect)) {
         rows->rows[(*count)++] = row.width < file->dialect.width
                                      ? pad_row(rows, index)

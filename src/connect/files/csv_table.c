@@ -229,12 +229,23 @@ static bool observe_sample(TvCsvTable *csv, uint64_t *count, GError **error)
     return !keep_total_among_text(csv) || observe_sample(csv, count, error);
 }
 
+/* A table whose columns are all declared came from a database, where a row may be all NULL. */
+static bool allows_null_rows(const TvTable *table)
+{
+    for (unsigned i = 0; i < table->column_count; i++)
+        if (table->columns[i].declared_type == NULL || table->columns[i].not_null)
+            return false;
+    return true;
+}
+
 static bool guess(TvFileTable *base, GError **error)
 {
     TvCsvTable *csv = (TvCsvTable *)base;
     TvTable *table = base->table;
     TvCsvFile *file = &csv->file;
     file->dialect.width = table->column_count;
+    if (file->dialect.options.blank_rows == TV_BLANKS_UNKNOWN && allows_null_rows(table))
+        file->dialect.options.blank_rows = TV_BLANKS_KEEP;
     csv->evidence = g_new0(TvCsvEvidence, table->column_count);
     csv->spoilers = g_new0(char *, table->column_count);
     csv->readings = g_new0(TvCsvReading, table->column_count);

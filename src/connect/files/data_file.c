@@ -47,6 +47,10 @@ bool tv_data_file_read(const TvDataFile *file, uint64_t offset, size_t size, TvB
     size = MIN(size, file->size - MIN(offset, file->size));
     char *bytes = tv_buffer_extend(out, size);
     memset(bytes + size, 0, TV_BUFFER_SLACK);
+    if (file->held != NULL) {
+        memcpy(bytes, file->held + file->mark + MIN(offset, file->size), size);
+        return true;
+    }
     if (file->converted >= 0)
         return tv_file_read_at(file->converted, bytes, size, file->mark + offset, file->path,
                                error);
@@ -120,6 +124,17 @@ static bool convert_text(const TvDataFile *file, iconv_t converter, const char *
     return true;
 }
 
+static bool hold_if_small(TvDataFile *copy, GError **error)
+{
+    if (copy->size > PART_SIZE)
+        return true;
+    copy->held = g_malloc(copy->size + 1);
+    bool done = tv_file_read_at(copy->converted, copy->held, copy->size, 0, copy->path, error);
+    close(copy->converted);
+    copy->converted = -1;
+    return done;
+}
+
 static bool convert(TvDataFile *file, const char *encoding, GError **error)
 {
     iconv_t converter = iconv_open("UTF-8", encoding);
@@ -131,7 +146,7 @@ static bool convert(TvDataFile *file, const char *encoding, GError **error)
     bool done = copy.converted >= 0 && convert_text(file, converter, encoding, &copy, error);
     iconv_close(converter);
     *file = copy;
-    return done;
+    return done && hold_if_small(file, error);
 }
 
 bool tv_data_file_open(TvDataFile *file, const char *path, const char *encoding, GError **error)
@@ -160,5 +175,6 @@ void tv_data_file_clear(TvDataFile *file)
 {
     if (file->path != NULL && file->converted >= 0)
         close(file->converted);
+    g_free(file->held);
     *file = (TvDataFile){0};
 }

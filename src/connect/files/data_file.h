@@ -1,5 +1,6 @@
 /* A file of text as UTF-8 bytes. Files have no snapshot, so each read checks that the file is
- * still the one that was opened. No descriptor is held, so a folder may have any number. */
+ * still the one that was opened. Only a large converted file holds a descriptor, so a folder may
+ * have any number. */
 #pragma once
 
 #include "base/buffer.h"
@@ -14,6 +15,7 @@ typedef struct {
     const char *path; /* interned */
     struct stat status;
     int converted; /* a nameless UTF-8 copy of a file in another encoding, or -1 */
+    char *held;    /* in its place, where the copy is small; or NULL */
     uint64_t mark; /* the length of the byte-order mark, which offsets do not count */
     uint64_t size;
 } TvDataFile;

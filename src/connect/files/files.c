@@ -4,11 +4,17 @@
 #include "connect/files/csv_table.h"
 #include "connect/files/json_table.h"
 #include "connect/files/schema.h"
+#include "connect/manifest_record.h"
+#include "connect/target.h"
+
+#include <errno.h>
+#include <unistd.h>
 
 typedef struct {
     TvFilesSource *source;
     TvCsvOptions options;
-    GPtrArray *paths; /* char *, one for each table */
+    GPtrArray *paths;           /* char *, one for each table */
+    TvManifestRecord *manifest; /* while files are opened: the folder's, or NULL */
 } Opening;
 
 static const TvFileKind *kind_of_name(const char *name)
@@ -32,7 +38,7 @@ static const TvFileKind *kind_of_name(const char *name)
 static bool is_table_file(const char *name)
 {
     return kind_of_name(name) != NULL && *name != '.' && !g_str_has_prefix(name, "~$") &&
-           !g_str_has_prefix(name, "_transvase") && !g_str_has_suffix(name, ".schema.json") &&
+           !g_str_has_prefix(name, TV_TARGET_RESERVED) && !g_str_has_suffix(name, ".schema.json") &&
            !g_str_has_suffix(name, ".metadata.json");
 }
 
@@ -41,20 +47,39 @@ static int compare_paths(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static bool list_files(const char *place, GPtrArray *paths, GError **error)
+/* Tables in a form that we do not read, which a user may think were migrated. */
+static bool is_foreign_table_file(const char *name)
+{
+    return g_regex_match_simple("^(?![.~]).*\\.(xlsx?|ods|parquet|zip|(csv|tsv|\\w*json\\w*)\\."
+                                "(gz|bz2|xz|zst))\\z",
+                                name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static bool fail_listing(const char *place, GError **error)
+{
+    if (!g_file_test(place, G_FILE_TEST_IS_REGULAR))
+        return tv_fail(error, TV_ERROR_INPUT, "could not open %s: %s", place,
+                       g_strerror(access(place, R_OK) != 0 ? errno : ENOTDIR));
+    tv_fail(error, TV_ERROR_INPUT, "the name of %s is not that of a file that can be read", place);
+    return tv_error_hint(error, "a source file ends in .csv, .tsv, .json or .jsonl, or for SQLite "
+                                "in .db: rename it, unpack it, or save it as CSV");
+}
+
+static bool list_files(const char *place, GPtrArray *paths, TvContext *context, GError **error)
 {
     if (!g_file_test(place, G_FILE_TEST_IS_DIR) && kind_of_name(place) != NULL) {
         g_ptr_array_add(paths, g_strdup(place));
         return true;
     }
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GDir) folder = g_dir_open(place, 0, &cause);
+    g_autoptr(GDir) folder = g_dir_open(place, 0, NULL);
     if (folder == NULL)
-        return tv_fail(error, TV_ERROR_INPUT, "%s", cause->message);
+        return fail_listing(place, error);
     for (const char *name; (name = g_dir_read_name(folder)) != NULL;) {
         g_autofree char *path = g_build_filename(place, name, NULL);
         if (is_table_file(name) && !g_file_test(path, G_FILE_TEST_IS_DIR))
             g_ptr_array_add(paths, g_steal_pointer(&path));
+        else if (kind_of_name(name) == NULL && is_foreign_table_file(name))
+            tv_context_note(context, "%s was left out: unpack it, or save it as CSV", path);
     }
     g_ptr_array_sort(paths, compare_paths);
     return paths->len > 0 ||
@@ -98,14 +123,36 @@ static void keep_unreadable(TvTable *table, GError *fault)
         g_free(table->columns[--table->column_count].name);
 }
 
+static TvManifestRecord *find_manifest(const char *any_file)
+{
+    g_autofree char *folder = g_path_get_dirname(any_file);
+    g_autofree char *path = g_build_filename(folder, TV_TARGET_RESERVED ".json", NULL);
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? tv_manifest_record_parse(text, NULL)
+                                                        : NULL;
+}
+
+/* In a file that a migration wrote, every line is a row. */
+static TvCsvOptions options_for(const Opening *opening, const char *path)
+{
+    TvCsvOptions options = opening->options;
+    g_autofree char *name = g_path_get_basename(path);
+    if (options.blank_rows == TV_BLANKS_UNKNOWN && opening->manifest != NULL &&
+        g_ptr_array_find_with_equal_func(opening->manifest->entries, name, g_str_equal, NULL))
+        options.blank_rows = TV_BLANKS_KEEP;
+    return options;
+}
+
 static bool open_file(const Opening *opening, size_t index, bool on_all_threads, GError **error)
 {
     const char *path = opening->paths->pdata[index];
     const TvFileKind *kind = kind_of_name(path);
     TvTable *table = opening->source->source.tables->pdata[index];
     GError *fault = NULL;
-    if (kind->opens_on_all_threads != on_all_threads ||
-        kind->open(table, path, &opening->options, &fault))
+    if (kind->opens_on_all_threads != on_all_threads)
+        return true;
+    TvCsvOptions options = options_for(opening, path);
+    if (kind->open(table, path, &options, &fault))
         return true;
     if (opening->paths->len > 1 && g_error_matches(fault, TV_ERROR, TV_ERROR_INPUT)) {
         keep_unreadable(table, fault);
@@ -123,6 +170,8 @@ static bool open_beside_others(void *data, size_t index, G_GNUC_UNUSED unsigned 
 
 static bool open_files(Opening *opening, GError **error)
 {
+    g_autoptr(TvManifestRecord) manifest = find_manifest(opening->paths->pdata[0]);
+    opening->manifest = manifest;
     for (size_t i = 0; i < opening->paths->len; i++)
         if (!open_file(opening, i, true, error))
             return false;
@@ -225,8 +274,8 @@ static bool describe(Opening *opening, const TvSourceSpec *spec, GError **error)
     TvSource *source = &opening->source->source;
     g_autofree char *schema = g_build_filename(spec->place, "schema.sql", NULL);
     return tv_csv_options_parse(spec->csv, &opening->options, error) &&
-           list_files(spec->place, opening->paths, error) && add_tables(opening, error) &&
-           open_files(opening, error) &&
+           list_files(spec->place, opening->paths, source->context, error) &&
+           add_tables(opening, error) && open_files(opening, error) &&
            (!g_file_test(schema, G_FILE_TEST_EXISTS) ||
             tv_schema_file_apply(schema, source, opening->options.header_line == 0, error)) &&
            keep_tables(opening, error) && apply_types(source, spec->types, error) &&

@@ -16,7 +16,7 @@
 
 #define STAGING TV_TARGET_RESERVED ".staging"
 
-enum { CHUNK_BYTES = 256 << 10, WRITE_BACK_BYTES = 4 << 20, SYNCS_AT_ONCE = 32 };
+enum { CHUNK_BYTES = 256 << 10, WRITE_BACK_BYTES = 4 << 20, SYNCS_AT_ONCE = 16 };
 
 static const char *const record_names[] = {
     [TV_RECORD_STAGED] = STAGING "/" TV_TARGET_RESERVED ".json",
@@ -61,8 +61,22 @@ static bool fail_not_folder(const Folder *folder, GError **error)
     return tv_error_hint(error, "name a folder: each collection is a file in it");
 }
 
+static bool check_not_file_name(const Folder *folder, GError **error)
+{
+    if (g_file_test(folder->path, G_FILE_TEST_EXISTS) ||
+        !g_regex_match_simple("[^/]\\.(e?json|jsonl|ndjson|bson|csv|tsv)\\z", folder->path,
+                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return true;
+    tv_fail(error, TV_ERROR_INPUT, "%s is named like a file, but the target is a folder",
+            folder->store.shown);
+    return tv_error_hint(error, "name a folder, as in out/, and choose with --format what files it "
+                                "gets; or end this name with \"/\"");
+}
+
 static bool make_folders(Folder *folder, GError **error)
 {
+    if (!check_not_file_name(folder, error))
+        return false;
     g_autofree char *path = g_strconcat(folder->path, "/", NULL);
     for (char *end = strchr(path + 1, '/'); end != NULL; end = strchr(end + 1, '/')) {
         *end = '\0';

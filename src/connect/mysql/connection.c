@@ -40,12 +40,18 @@ static const char session_settings[] =
     " /*M!100300 , max_statement_time = 0, idle_transaction_timeout = 0,"
     " idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */";
 
+/* MySQL's own numbers, which the library's header lacks. */
+enum { VALUE_FOR_GENERATED_COLUMN = 3105, NEEDS_PRIMARY_KEY = 3750, CHECK_VIOLATED = 3819 };
+
 static bool fail(unsigned number, const char *state, const char *message, GError **error)
 {
+    static const unsigned unclassed[] = {
+        WARN_DATA_TRUNCATED,        ER_NO_DEFAULT_FOR_FIELD, ER_TRUNCATED_WRONG_VALUE_FOR_FIELD,
+        VALUE_FOR_GENERATED_COLUMN, NEEDS_PRIMARY_KEY,       CHECK_VIOLATED};
     /* Classes 21 to 28 are about data, constraints, read-only transactions and logins. */
-    bool is_input = *state == '2' || g_str_has_prefix(state, "42") ||
-                    number == WARN_DATA_TRUNCATED || number == ER_NO_DEFAULT_FOR_FIELD ||
-                    number == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD;
+    bool is_input = *state == '2' || g_str_has_prefix(state, "42");
+    for (size_t i = 0; i < G_N_ELEMENTS(unclassed); i++)
+        is_input |= number == unclassed[i];
     return tv_fail(error, is_input ? TV_ERROR_INPUT : TV_ERROR_SYSTEM, "%s", message);
 }
 
@@ -194,6 +200,16 @@ static bool send_login(MYSQL *connection, const Login *login)
                               CLIENT_FOUND_ROWS) != NULL;
 }
 
+static void fail_login(MYSQL *connection, GError **error)
+{
+    unsigned number = mysql_errno(connection);
+    tv_mysql_fail(connection, error);
+    if (number == CR_CONNECTION_ERROR || number == CR_CONN_HOST_ERROR)
+        tv_error_hint(error, "check the host and the port, and that the server is running");
+    else if (number == CR_SSL_CONNECTION_ERROR)
+        tv_error_hint(error, "check ssl-mode, and name a private authority with ssl-ca");
+}
+
 static MYSQL *log_in(Login login, GError **error)
 {
     g_autoptr(MYSQL) connection = mysql_init(NULL);
@@ -203,7 +219,7 @@ static MYSQL *log_in(Login login, GError **error)
     bool may_retry = is_cautious(&login) && mysql_errno(connection) == CR_PLUGIN_NOT_ALLOWED;
     login.is_offered = (connection->server_capabilities & CLIENT_SSL) != 0;
     if (!is_in && !may_retry) {
-        tv_mysql_fail(connection, error);
+        fail_login(connection, error);
     } else if (login.tls >= TLS_REQUIRED && !login.is_offered) {
         tv_fail(error, TV_ERROR_SYSTEM, "the server does not offer TLS");
     } else if (!is_in) {

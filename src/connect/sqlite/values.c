@@ -1,5 +1,6 @@
 #include "connect/sqlite/values.h"
 
+#include "format/json_syntax.h"
 #include "model/value_text.h"
 
 #include <math.h>
@@ -78,19 +79,6 @@ static TvValue decode_number(TvValue number, TvKind kind, TvArena *arena)
     return tv_bytes(kind, start, (size_t)(end - start));
 }
 
-static bool is_json(TvSqliteDecoder *decoder, TvValue text)
-{
-    if (decoder->json_check == NULL)
-        decoder->json_check = tv_sqlite_prepare(decoder->database, "SELECT json_valid(?)", NULL);
-    sqlite3_stmt *check = decoder->json_check;
-    if (check == NULL || memchr(text.bytes, 0, text.length) != NULL)
-        return false;
-    sqlite3_bind_text(check, 1, text.bytes, (int)text.length, SQLITE_STATIC);
-    bool valid = sqlite3_step(check) == SQLITE_ROW && sqlite3_column_int(check, 0) == 1;
-    sqlite3_reset(check);
-    return valid;
-}
-
 static bool read_moment(const char *text, size_t length, TvKind kind, TvValue *moment)
 {
     bool zoned = false;
@@ -110,7 +98,7 @@ static TvValue text_to_kind(TvSqliteDecoder *decoder, TvValue text, TvKind kind)
     TvValue value = text;
     if (kind == TV_TIME || kind == TV_INTERVAL || kind == TV_UUID)
         tv_value_convert(&text, kind, &decoder->arena, &value);
-    else if ((kind == TV_JSON && is_json(decoder, text)) ||
+    else if ((kind == TV_JSON && tv_json_is_valid(text.bytes, text.length)) ||
              (kind == TV_DECIMAL && tv_is_decimal(text.bytes, text.length)))
         value.kind = kind;
     return value;
@@ -180,7 +168,6 @@ void tv_sqlite_decode(TvSqliteDecoder *decoder, const TvSqliteCell *cells, sqlit
 
 void tv_sqlite_decoder_clear(TvSqliteDecoder *decoder)
 {
-    g_clear_pointer(&decoder->json_check, sqlite3_finalize);
     tv_arena_clear(&decoder->arena);
 }
 

@@ -17,7 +17,6 @@ typedef struct {
 /* What decoding needs. Set `database`; the rest starts as zero. */
 typedef struct {
     sqlite3 *database;
-    sqlite3_stmt *json_check;
     TvArena arena;
     size_t bytes; /* of text and blobs copied; its user resets it with the arena */
 } TvSqliteDecoder;

@@ -1,5 +1,7 @@
 """Rows that may or may not be data, and files that cannot be read."""
 
+import resource
+
 import pytest
 
 from connect.files.reading import exact, migrate, parts_of, read
@@ -24,7 +26,38 @@ def test_blank_lines_that_are_left_out(transvase):
     assert migrate(transvase, transvase.write("t.csv", "n\n1\n"))[1] == ""
     transvase.write("in/schema.sql", "CREATE TABLE t (n int PRIMARY KEY);")
     transvase.write("in/t.csv", "n\n1\n\n2\n")
-    assert migrate(transvase, "in")[0]["t"] == [{"n": 1}, {"n": 2}]
+    assert migrate(transvase, "in") == ({"t": [{"n": 1}, {"n": 2}]},
+                                        "in/t.csv: blank lines were left out")
+    transvase.write("in/t.csv", "n\r\n1\r\n2\r\n")
+    assert migrate(transvase, "in")[1] == ""
+
+
+@pytest.mark.parametrize("columns, text, rows", [
+    ("a int", "a\n\n1\n\n", [[None], [1], [None]]),
+    ("a int, b text", "a,b\r\n,\r\n1,x\r\n\r\n,\r\n", [[None, None], [1, "x"], [None, None]]),
+    ("a text, b text", '"a","b"\n"",""\n"x","y"\n', [["", ""], ["x", "y"]]),
+    ("a int NOT NULL, b text", "a,b\n,\n1,x\n", [[1, "x"]])])
+def test_a_declared_table_keeps_its_rows_of_nulls(transvase, columns, text, rows):
+    transvase.write("in/schema.sql", f"CREATE TABLE t ({columns});")
+    transvase.write("in/t.csv", text)
+    assert [list(row.values()) for row in migrate(transvase, "in")[0]["t"]] == rows
+
+
+@pytest.mark.parametrize("text, options", [
+    ("a,b\n,\n1,2\n", []), ("a,b,\n,,\n1,2,\n", []), ("a,\n,\n1,\n", []), ("a\n1\n\n", []),
+    (",\n1,2\n", ["--header-line", 0]), (",\r\n1,2\r\n", ["--header-line", 0]),
+    ("a,b,c\n,\n1,2,3\n", ["--ragged", "pad"])])
+def test_no_row_of_nulls_is_left_out_in_silence(transvase, text, options):
+    path = transvase.write("t.csv", text)
+    tables, notes = migrate(transvase, path, *options)
+    assert len(tables["t"]) == 1 and "--blank-rows keep" in notes
+    assert len(migrate(transvase, path, *options, "--blank-rows", "keep")[0]["t"]) == 2
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_column_with_no_header_may_start_with_null(transvase, end):
+    assert read(transvase, f"{end}1{end}", "--header-line", 0) == [{"column1": None},
+                                                                   {"column1": 1}]
 
 
 @pytest.mark.parametrize("foot", ["Total,3.5", '"Grand Total:",3.5\r\n', "\nSUM,3.5\n\n"])
@@ -70,6 +103,25 @@ def test_a_broken_file_stops_only_the_run_that_needs_it(transvase, name, content
         result = transvase("migrate", "--to", "out", "--replace", status=status)
         assert status == 0 or f"{name}:" in result.stderr
     assert f"{name}:" in transvase.error("sql", "SELECT * FROM bad")
+
+
+@pytest.mark.parametrize("name", ["u.csv.gz", "u.jsonl.zst", "u.XLSX", "u.parquet"])
+def test_a_table_in_another_form_is_named(transvase, name):
+    transvase.write("in/t.csv", "id\n1\n")
+    transvase.write("in/README.md", "")
+    transvase.write(f"in/{name}", "")
+    assert migrate(transvase, "in")[1] == f"in/{name} was left out: unpack it, or save it as CSV"
+    assert "save it as CSV" in transvase.error("inspect", f"in/{name}")
+    assert "No such file" in transvase.error("inspect", name)
+
+
+def test_more_converted_files_than_descriptors(transvase):
+    for number in range(60):
+        transvase.write(f"in/t{number}.csv", f"s\né{number}\n".encode("cp1252"))
+    transvase.write("in/large.csv", ("s\n" + "é\n" * 100000).encode("cp1252"))
+    tables, _ = migrate(transvase, "in", "--encoding", "windows-1252",
+                        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (50, 50)))
+    assert (tables["t59"], tables["large"]) == ([{"s": "é59"}], [{"s": "é"}] * 100000)
 
 
 def test_links_alone_nest_a_folder(transvase):

@@ -92,7 +92,8 @@ def test_keys_join_as_the_server_joins_them(mysql, collation):
 @pytest.mark.parametrize("key, value", [
     ("BIGINT", "CAST(seq * seq * 1000 AS SIGNED) - 5000"),
     ("BIGINT UNSIGNED", f"{2**64 - 1} - seq"),
-    ("VARCHAR(40)", "IF(seq % 2, MD5(seq), UPPER(MD5(seq)))"), ("BINARY(16)", "UNHEX(MD5(seq))")])
+    ("VARCHAR(56)", "IF(seq % 2, SHA2(seq, 224), UPPER(SHA2(seq, 224)))"),
+    ("BINARY(28)", "UNHEX(SHA2(seq, 224))")])
 def test_any_key_splits_a_table(mysql, key, value):
     mysql.execute(f"CREATE TABLE t (k {key} PRIMARY KEY, n INT) ENGINE = MyISAM;"
                   f"INSERT INTO t SELECT {value}, seq FROM {mysql_numbers(17000)}")

@@ -1,6 +1,10 @@
 """ODBC as a source, through the SQLite and PostgreSQL drivers."""
 
-from connect.probe import Probe, postgres_over_odbc
+import base64
+
+import pytest
+
+from connect.probe import DriverError, Probe, postgres_over_odbc
 
 
 def test_postgres_values_are_exact(postgres):
@@ -20,6 +24,26 @@ def test_postgres_values_are_exact(postgres):
             "timestamptz:2023-11-05T06:30:00.000001Z", "text:infinity", "time:13:05:00.25",
             "boolean:true", "uuid:00112233-4455-6677-8899-aabbccddeeff", "json:[1]",
             "text:" + "😀\n" * 9000, "binary:" + "AAAA" * 9000]]
+
+
+def test_values_on_both_sides_of_a_slots_size(postgres):
+    postgres.execute("""CREATE TABLE t AS SELECT n, repeat('é', n % 600) AS s,
+        decode(repeat('ff', nullif(n % 601, 0)), 'hex') AS b FROM generate_series(1, 4100) n""")
+    with Probe(postgres_over_odbc(postgres)) as source:
+        assert source.rows("t") == [
+            [f"integer:{n}", "text:" + "é" * (n % 600),
+             "binary:" + base64.b64encode(b"\xff" * (n % 601)).decode() if n % 601 else None]
+            for n in range(1, 4101)]
+
+
+def test_a_failure_among_later_rows_is_an_error(transvase, postgres):
+    postgres.execute("CREATE VIEW v AS SELECT 1 / (5000 - n) AS n FROM generate_series(1, 6000) n")
+    file = transvase.sqlite("""CREATE VIEW v AS
+        WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 6000)
+        SELECT json(iif(n = 5000, 'broken', n)) AS n FROM r""")
+    for place in (postgres_over_odbc(postgres), f"odbc:Driver=SQLite3;Database={file}"):
+        with Probe(place) as source, pytest.raises(DriverError, match="by zero|malformed"):
+            source.rows("v")
 
 
 def test_sqlite_misfits_and_digits(transvase, tmp_path):

@@ -172,6 +172,17 @@ static bool choose_query(GPtrArray *queries, const char *name, GError **error)
     return tv_error_suggest(error, name, names, queries->len);
 }
 
+static TvSurvey *survey_for(const TvWorkload *workload, TvContext *context)
+{
+    TvSurvey *survey = tv_survey_new(context);
+    for (unsigned i = 0; i < workload->queries->len; i++) {
+        const TvPlan *plan = ((const TvQuery *)workload->queries->pdata[i])->plan;
+        if (plan != NULL && plan->kind == TV_PLAN_SELECT)
+            tv_survey_expect(survey, plan->select);
+    }
+    return survey;
+}
+
 static bool attempt(TvSession *session, void *data, GError **error)
 {
     Job *job = data;
@@ -183,7 +194,7 @@ static bool attempt(TvSession *session, void *data, GError **error)
     if (workload == NULL ||
         !choose_query(workload->queries, tv_call_option(session->call, "query"), error))
         return false;
-    g_autoptr(TvSurvey) survey = tv_survey_new();
+    g_autoptr(TvSurvey) survey = survey_for(workload, session->context);
     g_autoptr(GString) script = g_string_new(NULL);
     g_clear_pointer(&job->report, tv_report_free);
     *job = (Job){session, job->place, job->target, job->prover,  tv_report_new(),

@@ -60,11 +60,11 @@ static TvValue run_function(const TvStep *step, TvRun *run)
     return step->compute(step, run, args);
 }
 
-static TvRunner choose_runner(const TvStep *step)
+static TvRunner choose_runner(TvStep *step)
 {
     if (step->compute != NULL)
         return run_function;
-    return step->function >= TV_FN_ADD ? tv_run_arithmetic : tv_logic_runner(step->function);
+    return step->function >= TV_FN_ADD ? tv_run_arithmetic : tv_logic_runner(step);
 }
 
 static bool refuse(const TvExpr *expr, GError **error)

@@ -5,6 +5,9 @@
 #include "sql/interval.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+enum { MOST_UNSORTED = 8 };
 
 static int compare_doubles(double left, double right)
 {
@@ -127,6 +130,35 @@ static TvValue run_in(const TvStep *step, TvRun *run)
     return result;
 }
 
+static int compare_constants(const void *left, const void *right)
+{
+    return compare(NULL, ((const TvStep *)left)->constant, ((const TvStep *)right)->constant);
+}
+
+static TvValue run_sorted_in(const TvStep *step, TvRun *run)
+{
+    TvStep sought = {.constant = tv_step_value(&step->args[0], run)};
+    if (sought.constant.kind != step->args[1].constant.kind)
+        return run_in(step, run);
+    return tv_boolean(bsearch(&sought, step->args + 1, step->count - 1, sizeof sought,
+                              compare_constants) != NULL);
+}
+
+/* Sorts a long list of constants of one plain kind, to be searched by halves. */
+static bool sort_candidates(TvStep *step)
+{
+    if (step->count <= MOST_UNSORTED)
+        return false;
+    TvKind kind = step->args[1].constant.kind;
+    for (unsigned i = 1; i < step->count; i++)
+        if (!tv_step_is_constant(&step->args[i]) || step->args[i].constant.kind != kind)
+            return false;
+    if (kind == TV_NULL || (kind >= TV_FLOAT && kind != TV_TEXT))
+        return false;
+    qsort(step->args + 1, step->count - 1, sizeof *step->args, compare_constants);
+    return true;
+}
+
 /* One argument, in the type that holds them all. A misfit passes as it is. */
 static inline TvValue widen(const TvStep *step, TvRun *run, unsigned position, TvValue value)
 {
@@ -154,9 +186,9 @@ static TvValue run_coalesce(const TvStep *step, TvRun *run)
     return tv_null();
 }
 
-TvRunner tv_logic_runner(TvFunction function)
+TvRunner tv_logic_runner(TvStep *step)
 {
-    switch (function) {
+    switch (step->function) {
     case TV_FN_AND:
     case TV_FN_OR:
         return run_connective;
@@ -164,7 +196,7 @@ TvRunner tv_logic_runner(TvFunction function)
     case TV_FN_NOT_EQUAL:
         return run_equality;
     case TV_FN_IN:
-        return run_in;
+        return sort_candidates(step) ? run_sorted_in : run_in;
     case TV_FN_CASE:
         return run_case;
     case TV_FN_COALESCE:

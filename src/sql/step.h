@@ -69,8 +69,8 @@ double tv_number_to_double(TvValue number);
 TvValue tv_run_time_arithmetic(const TvStep *step, TvRun *run, TvValue left, TvValue right);
 /* Neither is NULL. */
 int tv_run_compare(TvRun *run, TvValue left, TvValue right);
-/* The runners of the functions that evaluate their own arguments; NULL for any other. */
-TvRunner tv_logic_runner(TvFunction function);
+/* The runners of the functions that evaluate their own arguments; it may reorder those. */
+TvRunner tv_logic_runner(TvStep *step);
 TvValue tv_run_arithmetic(const TvStep *step, TvRun *run);
 
 bool tv_regexp_prepare(TvStep *step, GError **error);

@@ -131,8 +131,8 @@ static bool take_groups(TvSelectRows *rows, TvSelect *select, GError **error)
     g_ptr_array_extend(readers.columns, select->group_by, NULL, NULL);
     g_ptr_array_extend(readers.columns, select->aggregates, NULL, NULL);
     note_uses_in(&after, &readers);
-    if (rows->residual->len > 0 || !readers.is_covered || readers.columns->len == 0 ||
-        !can_compute_all(select, readers.columns))
+    if (rows->residual->len > 0 || select->set_count > 0 || !readers.is_covered ||
+        readers.columns->len == 0 || !can_compute_all(select, readers.columns))
         return false;
     TvTable *groups =
         tv_reduce_to(&rows->stage, place_all(rows, readers.columns), select->group_by->len, error);

@@ -137,8 +137,20 @@ static const char *letters_of(TvTranslator *t, TvTerm text)
     return text.letters ? text.letters : "";
 }
 
-/* Changes the case of ASCII, and then each other letter: by a collation, or else likewise. */
-static TvTerm replace_letters(TvTranslator *t, TvTerm text, bool upper, const char *collation)
+/* The first character of `alphabet` that the collation takes for `letter`, which is among them. */
+static const char *first_alike(TvTranslator *t, const char *collation, const char *alphabet,
+                               gunichar letter)
+{
+    const char *weight = tv_collation_weight(t, collation, letter);
+    while (strcmp(tv_collation_weight(t, collation, g_utf8_get_char(alphabet)), weight) != 0)
+        alphabet = g_utf8_next_char(alphabet);
+    return letter_text(t, g_utf8_get_char(alphabet));
+}
+
+/* Changes the case of ASCII, and then each other letter: to one of `alphabet`, if that is given; or
+ * to its weight, under a collation; or else likewise. */
+static TvTerm replace_letters(TvTranslator *t, TvTerm text, bool upper, const char *collation,
+                              const char *alphabet)
 {
     TvTerm result =
         tv_apply_guarded(t, TV_FORM_TEXT, upper ? "{$toUpper: %1}" : "{$toLower: %1}", &text, 1);
@@ -148,8 +160,9 @@ static TvTerm replace_letters(TvTranslator *t, TvTerm text, bool upper, const ch
          at = g_utf8_next_char(at)) {
         gunichar letter = g_utf8_get_char(at);
         const char *from = letter_text(t, letter);
-        const char *to =
-            collation ? tv_collation_weight(t, collation, letter) : change_letter(t, letter, upper);
+        const char *to = alphabet    ? first_alike(t, collation, alphabet, letter)
+                         : collation ? tv_collation_weight(t, collation, letter)
+                                     : change_letter(t, letter, upper);
         if (strcmp(from, to) == 0)
             continue;
         TvTerm replacement = tv_term_constant(t, tv_text(to));
@@ -177,7 +190,7 @@ void tv_check_bytes(TvTranslator *t, TvTerm text)
 
 TvTerm tv_change_case(TvTranslator *t, TvTerm text, bool upper)
 {
-    return replace_letters(t, text, upper, NULL);
+    return replace_letters(t, text, upper, NULL, NULL);
 }
 
 static TvTerm weigh_each(TvTranslator *t, TvTerm text, const char *collation)
@@ -229,7 +242,20 @@ TvTerm tv_collation_key(TvTranslator *t, TvTerm text, const char *collation, boo
     text.path = trimmed.path;
     if (!tv_collation_is_simple(t, collation))
         return weigh_each(t, text, collation);
-    return replace_letters(t, text, *tv_collation_weight(t, collation, 'a') == 'A', collation);
+    return replace_letters(t, text, *tv_collation_weight(t, collation, 'a') == 'A', collation,
+                           NULL);
+}
+
+void tv_collation_fold_pair(TvTranslator *t, TvTerm *pair, const char *collation)
+{
+    const char *alphabet = NULL;
+    if (collation != NULL && !tv_collation_is_simple(t, collation))
+        alphabet = tv_format(t, G_CSET_A_2_Z G_CSET_DIGITS "%s%s", letters_of(t, pair[0]),
+                             letters_of(t, pair[1]));
+    for (int i = 0; i < 2; i++)
+        pair[i] = alphabet && !tv_stopped(t)
+                      ? replace_letters(t, pair[i], true, collation, alphabet)
+                      : tv_collation_key(t, pair[i], collation, true);
 }
 
 static bool orders_as(TvTranslator *t, const TvTable *table, const char *column, const char *rule)

@@ -27,6 +27,7 @@ sources += files(
   'scan.c',
   'script.c',
   'select.c',
+  'spelling.c',
   'subquery.c',
   'survey.c',
   'term.c',
@@ -34,6 +35,7 @@ sources += files(
   'translate.c',
   'tree.c',
   'tree_nest.c',
+  'values.c',
   'window.c',
 )
 if with['mongodb']

@@ -259,17 +259,17 @@ const char *tv_fresh_variable(TvTranslator *t)
 
 const TvTableFacts *tv_table_facts(TvTranslator *t, const TvTable *table)
 {
+    static const TvTableFacts none;
     const TvTableFacts *facts = t->failure ? NULL : tv_survey_table(t->survey, table, &t->failure);
-    if (facts != NULL)
-        return facts;
-    size_t size = table->column_count * sizeof(TvColumnFacts);
-    TvTableFacts none = {.columns = memset(tv_arena_alloc(&t->arena, size), 0, size)};
-    return tv_keep(t, &none, sizeof none);
+    return facts ? facts : &none;
 }
 
 const TvColumnFacts *tv_column_facts(TvTranslator *t, const TvTable *table, unsigned column)
 {
-    return &tv_table_facts(t, table)->columns[column];
+    static const TvColumnFacts none;
+    const TvColumnFacts *facts =
+        t->failure ? NULL : tv_survey_column(t->survey, table, column, &t->failure);
+    return facts ? facts : &none;
 }
 
 const TvValue *tv_ask(TvTranslator *t, const char *sql, unsigned *count)

@@ -102,12 +102,13 @@ static TvTerm convert_zone(TvTranslator *t, const TvTerm *args)
                                  "source knows");
     TvTerm local = local_time(t, args[0], zone);
     local.form = MAX(local.form, TV_FORM_MOMENT);
+    TvTerm first = tv_term_constant(t, tv_scalar(TV_TIMESTAMP, G_USEC_PER_SEC));
+    TvTerm last = tv_term_constant(t, tv_scalar(TV_TIMESTAMP, (int64_t)INT32_MAX * G_USEC_PER_SEC));
     return tv_term_as(
-        local, tv_mql(t,
-                      "{$cond: [{$lt: [{$abs: {$subtract: [{$ifNull: [{$toLong: @1}, 1000]},"
-                      " 1073741824000]}}, 1073741823001]}, @2, @3]}",
-                      tv_to_moment(t, args[0]).mql, local.mql,
-                      tv_mql_trap(t, "CONVERT_TZ() is given a moment outside 1970 to 2038")));
+        local,
+        tv_mql(t, "{$cond: [{$and: [%1, {$or: [{$lt: [%1, @2]}, {$gt: [%1, @3]}]}]}, @4, @5]}",
+               tv_to_moment(t, args[0]).mql, first.mql, last.mql,
+               tv_mql_trap(t, "CONVERT_TZ() is given a moment outside 1970 to 2038"), local.mql));
 }
 
 static TvTerm mysql_call(TvTranslator *t, const TvExpr *call, const TvTerm *args)

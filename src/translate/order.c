@@ -102,9 +102,10 @@ static const char *checked_count(TvTranslator *t, TvTerm count, const char *abse
 {
     if (count.form == TV_FORM_NULL || count.constant != NULL)
         return count.constant ? count.mql : absent;
-    const char *negative = t->sqlite ? absent : tv_mql_trap(t, "LIMIT or OFFSET is negative");
-    return tv_mql(t, "{$cond: [{$gte: [%1, 0]}, %1, {$cond: [{$lte: [%1, null]}, @2, @3]}]}",
-                  count.mql, absent, negative);
+    if (!t->sqlite)
+        absent = tv_mql(t, "{$cond: [{$lte: [@1, null]}, @2, @3]}", count.mql, absent,
+                        tv_mql_trap(t, "LIMIT or OFFSET is negative"));
+    return tv_mql(t, "{$cond: [{$gte: [%1, 0]}, %1, @2]}", count.mql, absent);
 }
 
 /* $skip and $limit take no variable, so the rows are numbered. */

@@ -207,11 +207,12 @@ static TvTerm computed_like(TvTranslator *t, TvFunction function, const TvTerm *
     bool plain_escape =
         escape != NULL &&
         (*escape == '\0' || (g_ascii_ispunct(*escape) && strchr("%_", *escape) == NULL));
-    if (function == TV_FN_GLOB || !plain_escape ||
-        (collation && !tv_collation_is_simple(t, collation)))
+    if (function == TV_FN_GLOB || !plain_escape)
         return tv_term_refuse(t, "this %s needs a constant pattern", tv_function_name(function));
     TvTerm pieces =
         tv_term_constant(t, tv_text(*escape != '\0' ? tv_format(t, "\\%c?.", *escape) : "."));
+    TvTerm pair[] = {args[0], args[1]};
+    tv_collation_fold_pair(t, pair, collation);
     TvTerm any = tv_term_constant(t, tv_text("."));
     if (args[0].bytewise || args[1].bytewise)
         any = tv_term_as(any, tv_mql_trap(t, one_byte));
@@ -223,8 +224,7 @@ static TvTerm computed_like(TvTranslator *t, TvFunction function, const TvTerm *
         " ['$$this', '%']}, then: '.*'}, {case: {$eq: ['$$this', '_']}, then: %4}], default:"
         " {$concat: ['\\\\Q', {$substrCP: ['$$this', {$subtract: [{$strLenCP: '$$this'}, 1]}, 1]},"
         " '\\\\E']}}}]}}}, '\\\\z']}}}",
-        TV_TERMS(tv_collation_key(t, args[0], collation, true),
-                 tv_collation_key(t, args[1], collation, true), pieces, any));
+        TV_TERMS(pair[0], pair[1], pieces, any));
 }
 
 TvTerm tv_pattern_test(TvTranslator *t, TvFunction function, TvTerm *args, size_t count)

@@ -321,12 +321,13 @@ static bool find_variation(const TvExpr *expr, void *varies)
     return true;
 }
 
-/* Constant moments and counts are computed here, so that an index can serve a comparison. */
+/* Constant moments, counts and characters are computed here, so that an index can serve a
+ * comparison. */
 static bool fold(TvTranslator *t, const TvExpr *call, TvTerm *term)
 {
     TvKind kind = call->type.kind;
     bool worthwhile =
-        tv_kind_is_moment(kind) || kind == TV_INTERVAL ||
+        tv_kind_is_moment(kind) || kind == TV_INTERVAL || call->function == TV_FN_CHR ||
         (call->function >= TV_FN_DATE && call->function <= TV_FN_DATETIME) ||
         (kind == TV_INTEGER && call->function >= TV_FN_ADD && call->function <= TV_FN_MULTIPLY);
     bool varies = !worthwhile;

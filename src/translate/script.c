@@ -163,7 +163,8 @@ void tv_script_append_query(GString *script, const TvTranslation *translation)
     }
     g_string_append_c(script, ']');
     append_options(script, translation);
-    g_string_append(script, ");\n");
+    /* In a file, unlike at the prompt, a cursor that nothing reads is never run. */
+    g_string_append(script, ").forEach(printjson);\n");
 }
 
 /* JavaScript also ends a line at a lone carriage return, and at U+2028 and U+2029. */

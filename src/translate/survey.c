@@ -3,32 +3,44 @@
 #include "base/hash.h"
 #include "format/bson_write.h"
 #include "model/key.h"
-#include "model/layout.h"
-#include "sql/quote.h"
+#include "sql/walk.h"
 
 #include <math.h>
 
-enum { UNICODE_SIZE = 0x110000, DATE_LENGTH = 10, SECONDS_LENGTH = 19 };
+enum { UNICODE_SIZE = 0x110000 };
+
+typedef enum { UNWANTED, WANTED, READ, SPELT } Progress;
+
+typedef struct {
+    TvTableFacts facts;
+    bool is_counted;
+    TvColumnFacts *columns;
+    Progress *progress; /* of each column */
+    unsigned column_count;
+} Entry;
 
 struct TvSurvey {
-    GHashTable *tables;
+    TvContext *context;
+    GHashTable *tables; /* to Entry */
     GHashTable *answers;
     TvArena arena;
 };
 
-static void table_facts_free(TvTableFacts *facts)
+static void entry_free(void *data)
 {
-    for (unsigned i = 0; i < facts->column_count; i++)
-        g_string_free(facts->columns[i].letters, TRUE);
-    g_free(facts->columns);
-    g_free(facts);
+    Entry *entry = data;
+    for (unsigned i = 0; i < entry->column_count; i++)
+        g_free(entry->columns[i].letters);
+    g_free(entry->columns);
+    g_free(entry->progress);
+    g_free(entry);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvTableFacts, table_facts_free)
 
-TvSurvey *tv_survey_new(void)
+TvSurvey *tv_survey_new(TvContext *context)
 {
     TvSurvey *survey = g_new0(TvSurvey, 1);
-    survey->tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)table_facts_free);
+    survey->context = context;
+    survey->tables = g_hash_table_new_full(NULL, NULL, NULL, entry_free);
     survey->answers =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     return survey;
@@ -40,28 +52,6 @@ void tv_survey_free(TvSurvey *survey)
     g_hash_table_unref(survey->answers);
     tv_arena_clear(&survey->arena);
     g_free(survey);
-}
-
-bool tv_stream_values(TvStream *rows, GArray *values, TvArena *arena, GError **error)
-{
-    TvBatch batch = {0};
-    do {
-        if (!tv_stream_next(rows, &batch, error))
-            return false;
-        for (size_t i = 0; i < batch.rows * batch.width; i++) {
-            TvValue value = tv_value_copy(batch.values[i], arena);
-            g_array_append_val(values, value);
-        }
-    } while (batch.rows > 0);
-    return true;
-}
-
-bool tv_query_values(TvSource *source, const char *sql, GArray *values, TvArena *arena,
-                     GError **error)
-{
-    g_auto(TvResult) result = {0};
-    return source->driver->query(source, sql, NULL, 0, &result, error) &&
-           tv_stream_values(result.rows, values, arena, error);
 }
 
 const GArray *tv_survey_ask(TvSurvey *survey, TvSource *source, const char *sql, GError **error)
@@ -77,9 +67,71 @@ const GArray *tv_survey_ask(TvSurvey *survey, TvSource *source, const char *sql,
     return values;
 }
 
-/* `seen` is a bit for each code point, made when the first is met. */
-static void see_text(TvColumnFacts *facts, const TvValue *text, uint8_t **seen)
+static void want_columns(Entry *entry, TvColumns columns)
 {
+    for (unsigned i = 0; i < columns.count; i++)
+        entry->progress[columns.at[i]] = MAX(entry->progress[columns.at[i]], WANTED);
+}
+
+/* Keys and links are always wanted, since a layout's joins go by them. */
+static Entry *entry_of(TvSurvey *survey, const TvTable *table)
+{
+    Entry *entry = g_hash_table_lookup(survey->tables, table);
+    if (entry != NULL)
+        return entry;
+    entry = g_new(Entry, 1);
+    *entry = (Entry){.columns = g_new0(TvColumnFacts, table->column_count),
+                     .progress = g_new0(Progress, table->column_count),
+                     .column_count = table->column_count};
+    g_hash_table_insert(survey->tables, (void *)table, entry);
+    want_columns(entry, table->key.count > 0 ? table->key : (TvColumns){&(unsigned){0}, 1});
+    for (unsigned i = 0; i < table->links->len; i++)
+        want_columns(entry, ((const TvLink *)table->links->pdata[i])->columns);
+    for (unsigned i = 0; i < table->referrers->len; i++)
+        want_columns(entry, ((const TvLink *)table->referrers->pdata[i])->target_columns);
+    return entry;
+}
+
+static bool expect_column(const TvExpr *expr, void *survey)
+{
+    unsigned column = expr->column;
+    if (expr->kind == TV_EXPR_COLUMN && expr->relation->table != NULL)
+        want_columns(entry_of(survey, expr->relation->table), (TvColumns){&column, 1});
+    return true;
+}
+
+static void expect_select(const TvSelect *select, void *survey)
+{
+    tv_select_walk_exprs(select, expect_column, survey);
+}
+
+void tv_survey_expect(TvSurvey *survey, const TvSelect *select)
+{
+    tv_select_walk(select, expect_select, survey);
+}
+
+/* What one worker has seen of one column. */
+typedef struct {
+    TvColumnFacts facts;
+    uint8_t *letters; /* a bit for each code point, made when the first is met */
+} Tally;
+
+typedef struct {
+    Tally *tallies;
+    uint64_t rows;
+    TvBuffer key;
+    TvBuffer hashes; /* uint64_t, for each row's key */
+} Worker;
+
+typedef struct {
+    TvScanRequest request;
+    TvColumns key; /* its slots, where it has to be checked */
+    Worker *workers;
+} Reading;
+
+static void see_text(Tally *tally, const TvValue *text)
+{
+    TvColumnFacts *facts = &tally->facts;
     const char *end = text->bytes + text->length;
     facts->has_unfolded |= text->length > 0 && end[-1] == ' ';
     for (const char *at = text->bytes; at < end; at = g_utf8_next_char(at)) {
@@ -87,18 +139,19 @@ static void see_text(TvColumnFacts *facts, const TvValue *text, uint8_t **seen)
         if ((uint8_t)*at < 0x80)
             continue;
         gunichar letter = g_utf8_get_char(at);
-        if (*seen == NULL)
-            *seen = g_malloc0(UNICODE_SIZE / 8);
-        (*seen)[letter / 8] |= (uint8_t)(1U << letter % 8);
+        if (tally->letters == NULL)
+            tally->letters = g_malloc0(UNICODE_SIZE / 8);
+        tally->letters[letter / 8] |= (uint8_t)(1U << letter % 8);
     }
 }
 
-static void see_value(TvColumnFacts *facts, const TvValue *value, uint8_t **seen)
+static void see_value(Tally *tally, const TvValue *value)
 {
+    TvColumnFacts *facts = &tally->facts;
     char decimal[16];
     facts->kinds |= 1U << value->kind;
     if (value->kind == TV_TEXT) {
-        see_text(facts, value, seen);
+        see_text(tally, value);
     } else if (value->kind == TV_DECIMAL) {
         facts->has_whole |= memchr(value->bytes, '.', value->length) == NULL;
         facts->has_unfit |= value->length > TV_DECIMAL128_DIGITS &&
@@ -111,130 +164,145 @@ static void see_value(TvColumnFacts *facts, const TvValue *value, uint8_t **seen
     }
 }
 
-static void see_key(const TvTable *table, const TvValue *row, TvBuffer *key, GArray *hashes)
+static bool see_batch(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigned number,
+                      GError **error G_GNUC_UNUSED)
 {
-    key->length = 0;
-    for (unsigned i = 0; i < table->key.count; i++)
-        tv_key_append(key, &row[table->key.at[i]]);
-    uint64_t hash = tv_hash_bytes(key->data, key->length, 0);
-    g_array_append_val(hashes, hash);
-}
-
-static int compare_hashes(const void *left, const void *right)
-{
-    return memcmp(left, right, sizeof(uint64_t));
-}
-
-static bool key_holds(const TvTable *table, const TvTableFacts *facts, GArray *hashes)
-{
-    g_array_sort(hashes, compare_hashes);
-    for (unsigned i = 1; i < hashes->len; i++)
-        if (g_array_index(hashes, uint64_t, i) == g_array_index(hashes, uint64_t, i - 1))
-            return false;
-    for (unsigned i = 0; i < table->key.count; i++)
-        if (facts->columns[table->key.at[i]].kinds & (1U << TV_NULL | 1U << TV_JSON))
-            return false;
-    return table->key.count > 0 && !table->key_refuted;
-}
-
-static bool read_rows(const TvTable *table, TvTableFacts *facts, uint8_t **seen, GError **error)
-{
-    TvScan *scan = tv_table_scan(table, NULL, error);
-    if (scan == NULL)
-        return false;
-    g_autoptr(TvStream) rows = tv_scan_to_stream(scan);
-    g_autoptr(GArray) hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_auto(TvBuffer) key = {0};
-    TvBatch batch = {0};
-    do {
-        if (!tv_stream_next(rows, &batch, error))
-            return false;
-        for (size_t i = 0; i < batch.rows; i++) {
-            const TvValue *row = tv_batch_row(&batch, i);
-            for (size_t j = 0; j < batch.width; j++)
-                see_value(&facts->columns[j], &row[j], &seen[j]);
-            if (table->key.count > 0 && !table->key_enforced)
-                see_key(table, row, &key, hashes);
-        }
-        facts->rows += batch.rows;
-    } while (batch.rows > 0);
-    facts->key_holds = key_holds(table, facts, hashes);
+    const Reading *reading = data;
+    Worker worker = reading->workers[number];
+    if (worker.tallies == NULL)
+        worker.tallies = g_new0(Tally, batch->width);
+    for (size_t i = 0; i < batch->rows; i++) {
+        const TvValue *row = tv_batch_row(batch, i);
+        for (size_t j = 0; j < batch->width; j++)
+            see_value(&worker.tallies[j], &row[j]);
+        if (reading->key.count == 0)
+            continue;
+        worker.key.length = 0;
+        for (unsigned j = 0; j < reading->key.count; j++)
+            tv_key_append(&worker.key, &row[reading->key.at[j]]);
+        uint64_t hash = tv_hash_bytes(worker.key.data, worker.key.length, 0);
+        tv_buffer_append(&worker.hashes, &hash, sizeof hash);
+    }
+    worker.rows += batch->rows;
+    reading->workers[number] = worker;
     return true;
 }
 
-/* Each row is a class of moment, a length, a separator and whether a Z ends it. */
-static TvSpelling find_rule(const GArray *found, bool zoned)
-{
-    TvSpelling rule = {.zulu = zoned};
-    unsigned *lengths = rule.lengths;
-    for (unsigned i = 0; i < found->len; i += 4) {
-        const TvValue *row = &g_array_index(found, TvValue, i);
-        char separator = row[2].length > 0 ? row[2].bytes[0] : rule.separator;
-        if (lengths[row[0].integer] != 0 || row[3].integer != zoned ||
-            (rule.separator != '\0' && separator != rule.separator))
-            return (TvSpelling){0};
-        lengths[row[0].integer] = (unsigned)row[1].integer - zoned;
-        rule.separator = separator;
-    }
-    lengths[1] = lengths[1] ? lengths[1] : lengths[2] ? lengths[2] : MAX(lengths[0], DATE_LENGTH);
-    lengths[0] = lengths[0] ? lengths[0] : lengths[1];
-    lengths[2] = lengths[2] ? lengths[2] : lengths[1];
-    rule.separator = rule.separator == 'T' ? 'T' : ' ';
-    /* Otherwise the texts would not sort as the moments do. */
-    bool sorts = lengths[0] <= lengths[1] && lengths[1] <= lengths[2] &&
-                 lengths[2] <= strlen("2024-01-31 13:05:00.000000") &&
-                 (lengths[1] >= SECONDS_LENGTH || lengths[1] == lengths[2]) &&
-                 (!zoned || lengths[0] == lengths[2]);
-    return sorts ? rule : (TvSpelling){0};
-}
-
-static bool read_spelling(TvSurvey *survey, const TvTable *table, unsigned column,
-                          TvSpelling *spelling, GError **error)
-{
-    TvKind kind = table->columns[column].type.kind;
-    unsigned length = kind == TV_DATE ? DATE_LENGTH : SECONDS_LENGTH;
-    *spelling = (TvSpelling){{length, length, length}, ' '};
-    if (!tv_kind_is_moment(kind) || table->sql_name == NULL ||
-        table->source->dialect != TV_DIALECT_SQLITE)
-        return true;
-    g_autofree char *name = tv_sql_quote_name(TV_DIALECT_SQLITE, table->columns[column].name);
-    g_autofree char *sql = g_strdup_printf(
-        "SELECT DISTINCT (trim(substr(c, 12), '0:.Z') <> '') + (trim(substr(c, 20), '0.Z') <> ''),"
-        " length(c), substr(c, 11, 1), substr(c, -1) = 'Z' FROM (SELECT %s AS c FROM %s)"
-        " WHERE c GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*'",
-        name, table->sql_name);
-    const GArray *found = tv_survey_ask(survey, table->source, sql, error);
-    if (found != NULL)
-        *spelling = find_rule(found, kind == TV_TIMESTAMPTZ);
-    return found != NULL;
-}
-
-static GString *take_letters(uint8_t *seen)
+static char *list_letters(const uint8_t *seen)
 {
     GString *letters = g_string_new(NULL);
-    for (gunichar letter = 0; seen != NULL && letter < UNICODE_SIZE; letter++)
-        if (seen[letter / 8] >> letter % 8 & 1)
-            g_string_append_unichar(letters, letter);
-    g_free(seen);
-    return letters;
+    for (gunichar first = 0; first < UNICODE_SIZE; first += 8)
+        for (gunichar i = 0; seen[first / 8] >> i != 0; i++)
+            if (seen[first / 8] >> i & 1)
+                g_string_append_unichar(letters, first + i);
+    return g_string_free(letters, FALSE);
+}
+
+/* Takes the workers' letters. */
+static TvColumnFacts add_up(const Reading *reading, unsigned workers, size_t slot)
+{
+    TvColumnFacts all = {0};
+    g_autofree uint8_t *letters = NULL;
+    for (unsigned i = 0; i < workers; i++) {
+        Tally tally = reading->workers[i].tallies ? reading->workers[i].tallies[slot] : (Tally){0};
+        all.kinds |= tally.facts.kinds;
+        all.has_whole |= tally.facts.has_whole;
+        all.has_millis |= tally.facts.has_millis;
+        all.has_micros |= tally.facts.has_micros;
+        all.has_unfit |= tally.facts.has_unfit;
+        all.has_unfolded |= tally.facts.has_unfolded;
+        if (letters == NULL)
+            letters = g_steal_pointer(&tally.letters);
+        for (size_t j = 0; tally.letters != NULL && j < UNICODE_SIZE / 8; j++)
+            letters[j] |= tally.letters[j];
+        g_free(tally.letters);
+    }
+    all.letters = letters ? list_letters(letters) : NULL;
+    return all;
+}
+
+static bool keys_repeat(const Reading *reading, unsigned workers, uint64_t rows)
+{
+    size_t mask = ((size_t)2 << g_bit_storage(rows)) - 1;
+    g_autofree uint64_t *seen = reading->key.count > 0 ? g_new0(uint64_t, mask + 1) : NULL;
+    for (unsigned i = 0; seen != NULL && i < workers; i++) {
+        const TvBuffer *hashes = &reading->workers[i].hashes;
+        for (size_t j = 0; j < hashes->length / sizeof *seen; j++) {
+            uint64_t hash = MAX(1, ((const uint64_t *)(const void *)hashes->data)[j]);
+            size_t slot = hash & mask;
+            while (seen[slot] != 0 && seen[slot] != hash)
+                slot = (slot + 1) & mask;
+            if (seen[slot] == hash)
+                return true;
+            seen[slot] = hash;
+        }
+    }
+    return false;
+}
+
+static void count_rows(const Reading *reading, unsigned workers, const TvTable *table, Entry *entry)
+{
+    TvTableFacts *facts = &entry->facts;
+    for (unsigned i = 0; i < workers; i++)
+        facts->rows += reading->workers[i].rows;
+    facts->key_holds =
+        table->key.count > 0 && !table->key_refuted && !keys_repeat(reading, workers, facts->rows);
+    for (unsigned i = 0; i < table->key.count; i++)
+        if (entry->columns[table->key.at[i]].kinds & (1U << TV_NULL | 1U << TV_JSON))
+            facts->key_holds = false;
+    entry->is_counted = true;
+}
+
+/* Reads the columns that are wanted. After a failure the entry is of no use. */
+static bool read_wanted(TvSurvey *survey, const TvTable *table, Entry *entry, GError **error)
+{
+    unsigned threads = survey->context->threads;
+    g_autofree TvScanColumn *columns = g_new0(TvScanColumn, table->column_count);
+    g_autofree Worker *workers = g_new0(Worker, threads);
+    Reading reading = {{columns}, .workers = workers};
+    for (unsigned i = 0; i < table->column_count; i++) {
+        if (entry->progress[i] != WANTED)
+            continue;
+        if (!table->key_enforced && tv_columns_contain(table->key, i))
+            tv_columns_add(&reading.key, (unsigned)reading.request.count);
+        columns[reading.request.count++].column = i;
+    }
+    g_autoptr(TvScan) scan = tv_table_scan(table, &reading.request, error);
+    bool done = scan != NULL && tv_scan_visit(scan, survey->context, see_batch, &reading, error);
+    for (size_t i = 0; i < reading.request.count; i++) {
+        entry->columns[columns[i].column] = add_up(&reading, threads, i);
+        entry->progress[columns[i].column] = READ;
+    }
+    if (!entry->is_counted)
+        count_rows(&reading, threads, table, entry);
+    for (unsigned i = 0; i < threads; i++) {
+        g_free(workers[i].tallies);
+        tv_buffer_clear(&workers[i].key);
+        tv_buffer_clear(&workers[i].hashes);
+    }
+    tv_columns_clear(&reading.key);
+    return done;
 }
 
 const TvTableFacts *tv_survey_table(TvSurvey *survey, const TvTable *table, GError **error)
 {
-    const TvTableFacts *known = g_hash_table_lookup(survey->tables, table);
-    if (known != NULL)
-        return known;
-    g_autoptr(TvTableFacts) facts = g_new0(TvTableFacts, 1);
-    facts->column_count = table->column_count;
-    facts->columns = g_new0(TvColumnFacts, table->column_count);
-    g_autofree uint8_t **seen = g_new0(uint8_t *, table->column_count);
-    bool done = read_rows(table, facts, seen, error);
-    for (unsigned i = 0; i < table->column_count; i++) {
-        facts->columns[i].letters = take_letters(seen[i]);
-        done = done && read_spelling(survey, table, i, &facts->columns[i].spelling, error);
-    }
-    if (!done)
+    Entry *entry = entry_of(survey, table);
+    return entry->is_counted || read_wanted(survey, table, entry, error) ? &entry->facts : NULL;
+}
+
+const TvColumnFacts *tv_survey_column(TvSurvey *survey, const TvTable *table, unsigned column,
+                                      GError **error)
+{
+    Entry *entry = entry_of(survey, table);
+    TvColumnFacts *facts = &entry->columns[column];
+    if (entry->progress[column] == SPELT)
+        return facts;
+    bool is_surprise = entry->progress[column] == UNWANTED;
+    for (unsigned i = 0; is_surprise && i < table->column_count; i++)
+        entry->progress[i] = MAX(entry->progress[i], WANTED);
+    if ((entry->progress[column] == WANTED && !read_wanted(survey, table, entry, error)) ||
+        !tv_spelling_read(table, column, &facts->spelling, error))
         return NULL;
-    g_hash_table_insert(survey->tables, (void *)table, facts);
-    return g_steal_pointer(&facts);
+    entry->progress[column] = SPELT;
+    return facts;
 }

@@ -1,17 +1,12 @@
 /* What the stored values are like, where a column's type does not say: the documents keep neither
- * how SQLite spelt a date nor how a collation folds a letter. Each table is read at most once. */
+ * how SQLite spelt a date nor how a collation folds a letter. */
 #pragma once
 
-#include "model/source.h"
+#include "sql/plan.h"
+#include "translate/spelling.h"
+#include "translate/values.h"
 
 enum { TV_DECIMAL128_DIGITS = 34 };
-
-/* How SQLite holds a column's moments: "2024-01-31 13:05:00.000000", cut short. */
-typedef struct {
-    unsigned lengths[3]; /* at midnight, on a whole second, and otherwise; 0 if there is no rule */
-    char separator;
-    bool zulu;
-} TvSpelling;
 
 typedef struct {
     unsigned kinds; /* 1 << kind, for each kind that it holds; TV_NULL too */
@@ -20,29 +15,27 @@ typedef struct {
     bool has_micros;
     bool has_unfit;    /* a NaN, or a decimal that BSON keeps as text */
     bool has_unfolded; /* text with a small letter, a last space or anything past ASCII */
-    GString *letters;  /* each character past ASCII, once */
+    char *letters;     /* each character past ASCII, once; or NULL */
     TvSpelling spelling;
 } TvColumnFacts;
 
 typedef struct {
     uint64_t rows;
     bool key_holds; /* there is a primary key, which never repeats and is never NULL */
-    TvColumnFacts *columns;
-    unsigned column_count;
 } TvTableFacts;
 
 typedef struct TvSurvey TvSurvey;
 
-TvSurvey *tv_survey_new(void);
+TvSurvey *tv_survey_new(TvContext *context);
 void tv_survey_free(TvSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvSurvey, tv_survey_free)
 
-/* The survey owns the results of both. */
+/* A table is read when it is first asked about, for the columns that are expected by then. A
+ * question about any other column reads all the rest. */
+void tv_survey_expect(TvSurvey *survey, const TvSelect *select);
+/* The survey owns the results of all three. After a failure it can only be freed. */
+const TvColumnFacts *tv_survey_column(TvSurvey *survey, const TvTable *table, unsigned column,
+                                      GError **error);
 const TvTableFacts *tv_survey_table(TvSurvey *survey, const TvTable *table, GError **error);
 /* The rows of a query as TvValue, one after another. It is run only once. */
 const GArray *tv_survey_ask(TvSurvey *survey, TvSource *source, const char *sql, GError **error);
-
-/* Both append the values of all the rows to `values`, with their bytes in `arena`. */
-bool tv_stream_values(TvStream *rows, GArray *values, TvArena *arena, GError **error);
-bool tv_query_values(TvSource *source, const char *sql, GArray *values, TvArena *arena,
-                     GError **error);

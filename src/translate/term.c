@@ -329,7 +329,7 @@ TvTerm tv_term_column(TvTranslator *t, const TvTable *table, unsigned column, co
     term.affinity = affinity_of(declared);
     term.collation = declared->collation;
     term.folded = !facts->has_unfolded;
-    term.letters = facts->letters->len > 0 ? facts->letters->str : NULL;
+    term.letters = facts->letters;
     term.zoned = declared->type.kind == TV_TIMESTAMPTZ;
     term.wide = !declared->type.narrow;
     term.whole_seconds = !facts->has_millis;

@@ -138,6 +138,8 @@ TvTerm tv_sort_key(TvTranslator *t, TvTerm term);
 const char *tv_collation_of(TvTranslator *t, TvTerm left, TvTerm right);
 /* With `keep_spaces`, the last spaces count. */
 TvTerm tv_collation_key(TvTranslator *t, TvTerm text, const char *collation, bool keep_spaces);
+/* Gives two texts one character for each of theirs: the same, where the collation equates them. */
+void tv_collation_fold_pair(TvTranslator *t, TvTerm *pair, const char *collation);
 /* Whether a key has one character for each of the text's. */
 bool tv_collation_is_simple(TvTranslator *t, const char *collation);
 bool tv_collation_folds_past_ascii(const char *collation);

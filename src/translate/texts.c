@@ -113,11 +113,13 @@ static TvTerm trim(TvTranslator *t, const TvExpr *call, TvTerm text, const TvTer
 static TvTerm position(TvTranslator *t, TvTerm text, TvTerm sought)
 {
     const char *collation = t->sqlite ? NULL : tv_collation_of(t, text, sought);
-    if (collation != NULL && !tv_collation_is_simple(t, collation))
+    /* There MySQL compares as many bytes as are sought, whatever their characters. */
+    if (collation != NULL && !tv_collation_is_simple(t, collation) &&
+        (text.letters != NULL || sought.letters != NULL))
         return tv_term_refuse(t, "a search under collation %s cannot be translated", collation);
-    return tv_apply_guarded(t, TV_FORM_INTEGER, "{$add: [{$indexOfCP: [%1, %2]}, 1]}",
-                            TV_TERMS(tv_collation_key(t, text, collation, true),
-                                     tv_collation_key(t, sought, collation, true)));
+    TvTerm pair[] = {text, sought};
+    tv_collation_fold_pair(t, pair, collation);
+    return tv_apply_guarded(t, TV_FORM_INTEGER, "{$add: [{$indexOfCP: [%1, %2]}, 1]}", pair, 2);
 }
 
 static TvTerm replace(TvTranslator *t, TvTerm text, TvTerm old, TvTerm new)

@@ -302,6 +302,7 @@ static void run(TvTranslator *t, TvTranslation *translation)
                          : "a pipeline cannot lock rows, as FOR UPDATE does");
         return;
     }
+    tv_survey_expect(t->survey, select);
     t->used = find_columns(t, select);
     t->computed = find_computed_columns(t);
     translation->parameters = tv_find_parameters(t);

@@ -78,3 +78,10 @@ def test_a_failure_names_the_row_the_field_and_the_value(transvase):
 
 def test_help_lists_the_functions(transvase):
     assert "make_date(year, month, day)" in transvase("help", "functions").stdout
+
+
+def test_grouping_sets_are_refused_where_nothing_computes_their_totals(transvase):
+    transvase.write("csv/t.csv", "k,v\n1,2\n")
+    transvase.project(sources={"s": "csv"})
+    refusal = transvase("sql", "SELECT k, sum(v) FROM t GROUP BY ROLLUP (k)", status=2)
+    assert "ROLLUP" in refusal.stderr

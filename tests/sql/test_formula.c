@@ -36,6 +36,12 @@ static char *evaluate(const char *sql)
 
 static const char *const cases[][2] = {
     {"0.1 + 0.2 = 0.3", "true"},
+    {"n in (9, -7, 8, 1, 5, -70, 3, 4, 2)", "true"},
+    {"n + 1 in (9, -7, 8, 1, 5, -70, 3, 4, 2)", "false"},
+    {"n + 1 in (9, -7, 8, 1, 5, -70, 3, 4, null)", "~"},
+    {"n * 1.0 in (9, -7, 8, 1, 5, -70, 3, 4, 2)", "true"},
+    {"nullif(n, n) in (9, -7, 8, 1, 5, -70, 3, 4, 2)", "~"},
+    {"chr(n + 240) in ('é', 'z', '', 'b', 'a', 'ée', 'E', 'e', 'ë')", "true"},
     {"cast(' 2024-1-5 10:00' as timestamp)", "2024-01-05T10:00:00"},
     {"to_date(x'ff', 'YYYY')", "!cannot be converted"},
     {"-9223372036854775808", "-9223372036854775808"},

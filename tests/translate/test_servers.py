@@ -74,6 +74,8 @@ OWN = {
               "SELECT id FROM people WHERE name LIKE BINARY concat('S', '%') ORDER BY BINARY nick",
               "SELECT count(DISTINCT BINARY nick) FROM people WHERE BINARY nick IN ('zoe', 'EVA')",
               "SELECT id FROM people WHERE name LIKE 'a\\\\_b' ESCAPE ''",
+              "SELECT a.id, b.id FROM people a, people b WHERE a.name LIKE trim(b.name)",
+              "SELECT id, name LIKE concat('_', 'VÀ%'), name LIKE lower('STRA_E') FROM people",
               "SELECT id, convert_tz(seen, '+00:00', '-03:30') FROM people",
               "SELECT mood, price, count(*) FROM people GROUP BY 1, 2 WITH ROLLUP"]}
 

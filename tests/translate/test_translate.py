@@ -61,7 +61,8 @@ def test_a_star_over_joins_has_the_shape_of_its_tree(documents_of):
 
 def test_names_and_text_stay_as_written(documents_of):
     found = documents_of('SELECT count(*), name AS "a.b", \'$age\' AS "$c", 1 AS x, 2 AS x,'
-                         " id AS _id FROM users WHERE name = '$name' AND '$name' NOT LIKE '.*'")
+                         " id AS _id FROM users WHERE name = '$name' AND '$name' NOT LIKE '.*'"
+                         " AND name <> char(10)")
     assert [list(document.items()) for document in found] == [
         [("count(*)", 1), ("a.b", "$name"), ("$c", "$age"), ("x", 1), ("x_2", 2), ("_id", 2)]]
 
@@ -120,7 +121,7 @@ def test_the_script_leaves_a_place_for_each_parameter(transvase, project):
     project("SELECT id FROM users WHERE age > :least AND name = :who")
     assert transvase("translate").stdout.endswith(
         "], {let: {\n  p1: {$literal: null}, // least: integer\n"
-        "  p2: {$literal: null}, // who: text\n}});\n")
+        "  p2: {$literal: null}, // who: text\n}}).forEach(printjson);\n")
 
 
 def test_views_are_computed_from_their_tables(documents_of):
@@ -158,7 +159,7 @@ def test_the_script_keeps_sql_in_comments(transvase, project):
         "// Assumes that every value fits its column's type: users.name",
         'db.getCollection("users").aggregate([',
         '  {$match: {name: {$eq: "*/\\rdb.dropDatabase()\u2028x()"}}},',
-        '  {$replaceWith: {id: "$_id"}},', "]);", ""]
+        '  {$replaceWith: {id: "$_id"}},', "]).forEach(printjson);", ""]
 
 
 @pytest.mark.parametrize("query, change", [

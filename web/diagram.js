@@ -229,6 +229,7 @@ export class Diagram {
         class: "box",
         transform: `translate(${x},${y})`,
         role: "button",
+        "data-focus": box.id,
         "aria-label": `${box.label}, ${box.detail}`,
         tabindex: isFirst ? 0 : -1,
         onclick: () => this.#choose(box.id),

@@ -176,7 +176,7 @@ function distances(count, edges) {
     const steps = new Map([[start, 0]]);
     for (const [node, far] of steps)
       for (const next of neighbours[node]) if (!steps.has(next)) steps.set(next, far + 1);
-    return Uint16Array.from(neighbours, (_, node) => steps.get(node) ?? APART);
+    return Uint16Array.from(neighbours.keys(), (node) => steps.get(node) ?? APART);
   });
 }
 

@@ -25,7 +25,7 @@ interface Offer {
   tree: Tree;
   link: string;
   many: boolean;
-  fan_out: number;
+  fan_out: number | null;
 }
 interface Table {
   rows: number | null;
@@ -213,12 +213,13 @@ interface Results {
   progress: { running: boolean; step: string; rows: number; total_rows: number; seconds: number };
   inspect: { anomalies: { text: string }[] };
   study: {
+    measured: boolean;
     tables: Dict<Table>;
     links: Link[];
     queries: Query[];
     left_out: { name: string; error: string }[];
   };
-  score: { schema: Candidate; shapes: Shape[] };
+  score: { schema?: Candidate; shapes: Shape[] };
   rivals: { schemas: Dict<Candidate>; project_schemas: Dict<Candidate> };
   links: { table: string; links: Offer[] };
   "tree-sql": { sql: string; shapes: Shape[] };

@@ -48,7 +48,7 @@ class Page:
         return self.ask("translate", draft=draft, options={"query": query})
 
     def open(self) -> Cost:
-        return self.ask("project") + self.ask("study")
+        return self.ask("project") + self.ask("study", quick=True)
 
 
 @contextlib.contextmanager
@@ -69,6 +69,7 @@ def more_rows(stage: Stage) -> Iterator[Step]:
     draft = {"schema": {"name": "draft", "trees": [CUSTOMERS]}}
     with serve(stage) as page:
         yield "page: open the design view", page.open()
+        yield "page: measure the data meanwhile", page.ask("study")
         yield "page: score an edit", page.ask("score", draft=draft)
         yield "page: sample documents, 4 tables deep", page.ask("sample", tree=CUSTOMERS)
         yield "page: a query's pipeline", page.pipeline(draft, "q4")
@@ -81,6 +82,7 @@ def more_tables(stage: Stage) -> Iterator[Step]:
     stage.project(sources={"tangle": str(database)}, workload=str(workload))
     with serve(stage) as page:
         yield "page, many tables: open the design view", page.open()
+        yield "page, many tables: measure and design meanwhile", page.ask("study")
         yield "page, many tables: score the generated schemas", page.ask("rivals")
         trees = page.answers["rivals"]["schemas"]["workload"]["trees"]
         draft = {"schema": {"name": "draft", "trees": trees}}

@@ -65,7 +65,7 @@ typedef struct {
     GPtrArray *tables; /* TvFactsTable *, as in the catalog */
     GHashTable *by_table;
     GHashTable *routes; /* what route.c has worked out so far */
-    bool is_assumed;    /* every table is empty, so the sizes are made up */
+    bool is_assumed;    /* no row was read, so the sizes are made up */
 } TvFacts;
 
 /* The tables that `skip` and the migration's own rules leave in are wanted from the start. */
@@ -89,6 +89,8 @@ double tv_facts_where_share(const TvFactsTable *table, const char *where);
 /* Reads or samples each wanted table, and the keys of each link. It may fail with TV_ERROR_RESTART,
  * and the facts can then only be freed. */
 bool tv_facts_gather(TvFacts *facts, TvContext *context, GError **error);
+/* In its place, reads nothing and makes the figures up. */
+void tv_facts_assume(TvFacts *facts);
 
 static inline TvColumns tv_way_from_columns(const TvWay *way)
 {

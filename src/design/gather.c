@@ -201,9 +201,10 @@ static void assume_way(TvWay *down)
                         });
 }
 
-static bool gather_ways(const TvFacts *facts, TvContext *context, GError **error)
+/* The ways down between wanted tables. */
+static GPtrArray *wanted_ways(const TvFacts *facts)
 {
-    g_autoptr(GPtrArray) ways = g_ptr_array_new();
+    GPtrArray *ways = g_ptr_array_new();
     for (unsigned i = 0; i < facts->tables->len; i++) {
         const TvFactsTable *table = facts->tables->pdata[i];
         for (unsigned j = 0; table->is_wanted && j < table->ways->len; j++) {
@@ -212,30 +213,44 @@ static bool gather_ways(const TvFacts *facts, TvContext *context, GError **error
                 g_ptr_array_add(ways, way);
         }
     }
+    return ways;
+}
+
+void tv_facts_assume(TvFacts *facts)
+{
+    facts->is_assumed = true;
+    for (unsigned i = 0; i < facts->tables->len; i++) {
+        TvFactsTable *table = facts->tables->pdata[i];
+        table->rows = assumed_rows(table->table, ASSUMED_LEVELS);
+        settle_sizes(table);
+        settle_filters(table);
+    }
+    g_autoptr(GPtrArray) ways = wanted_ways(facts);
     for (unsigned i = 0; i < ways->len; i++)
-        if (facts->is_assumed)
-            assume_way(ways->pdata[i]);
-        else if (!measure_way(ways->pdata[i], context, error))
-            return false;
-    return true;
+        assume_way(ways->pdata[i]);
 }
 
 bool tv_facts_gather(TvFacts *facts, TvContext *context, GError **error)
 {
-    facts->is_assumed = true;
+    bool has_rows = false;
     for (unsigned i = 0; i < facts->tables->len; i++) {
         TvFactsTable *table = facts->tables->pdata[i];
         table->rows = (double)table->table->estimated_rows;
         if (table->is_wanted && !tv_table_pass(table, context, error))
             return false;
-        facts->is_assumed = facts->is_assumed && (!table->is_wanted || table->rows == 0);
+        has_rows = has_rows || (table->is_wanted && table->rows > 0);
+    }
+    if (!has_rows) {
+        tv_facts_assume(facts);
+        return true;
     }
     for (unsigned i = 0; i < facts->tables->len; i++) {
-        TvFactsTable *table = facts->tables->pdata[i];
-        if (facts->is_assumed)
-            table->rows = assumed_rows(table->table, ASSUMED_LEVELS);
-        settle_sizes(table);
-        settle_filters(table);
+        settle_sizes(facts->tables->pdata[i]);
+        settle_filters(facts->tables->pdata[i]);
     }
-    return gather_ways(facts, context, error);
+    g_autoptr(GPtrArray) ways = wanted_ways(facts);
+    for (unsigned i = 0; i < ways->len; i++)
+        if (!measure_way(ways->pdata[i], context, error))
+            return false;
+    return true;
 }

@@ -158,8 +158,11 @@ TvStudy *tv_study_new(TvSession *session, TvStudySpec spec, GError **error)
         !read_each(study, session->call, "frequent-join", add_frequent_join, error) ||
         (spec.with_own_schemas && !choose_own(session, own, error)) ||
         !want_own(study, session, own, error) ||
-        !read_demand(study, session, spec.needs_workload, error) ||
-        !gather(study, session, own, error))
+        !read_demand(study, session, spec.needs_workload, error))
+        return NULL;
+    if (spec.reads_nothing)
+        tv_facts_assume(study->facts);
+    else if (!gather(study, session, own, error))
         return NULL;
     return g_steal_pointer(&study);
 }

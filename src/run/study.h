@@ -9,6 +9,7 @@ typedef struct {
     const char *const *skip; /* as in TvLayoutOptions */
     bool needs_workload;     /* otherwise a project without one has an empty one */
     bool with_own_schemas;
+    bool reads_nothing; /* the figures are made up, and there are no `own` */
 } TvStudySpec;
 
 typedef struct {

@@ -122,8 +122,9 @@ def test_a_table_that_is_left_out_makes_a_query_unanswerable(transvase):
 
 
 def test_a_view_is_scored_as_its_select_unless_a_tree_stores_it(transvase):
-    transvase.sqlite("""CREATE VIEW pairs AS SELECT o.id, item FROM orders o JOIN lines ON ord = o.id;
-                        CREATE VIEW few AS SELECT * FROM pairs WHERE id < 11;""")
+    transvase.sqlite("""
+        CREATE VIEW pairs AS SELECT o.id, item FROM orders o JOIN lines ON ord = o.id;
+        CREATE VIEW few AS SELECT * FROM pairs WHERE id < 11;""")
     direct = "SELECT item FROM orders o JOIN lines ON ord = o.id WHERE o.id < 11"
     on_view, on_tables = score(transvase, f"SELECT item FROM few; {direct}")["queries"].values()
     assert on_view["sub_path"] == on_tables["sub_path"] == 1

@@ -193,6 +193,28 @@ export async function largeSchema(page, url) {
   await see(page, "None found");
 }
 
+export async function largeSource(page, url) {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route("**/api/study", async (route) => {
+    if (!route.request().postDataJSON().quick) await released;
+    await route.continue();
+  });
+  await page.goto(url);
+  await region(page, "Scores").getByRole("progressbar").waitFor();
+  await see(named(page, /^Embed visits/), "many");
+  await click(page, /^Embed visits/);
+  await see(region(page, "Outcome"), "only some of its visits");
+  assert.equal(await page.locator(".heat").count(), 0);
+  await page.getByLabel("Only rows where").fill("id >");
+  release();
+  await editedScore(page, "order_page").waitFor();
+  await named(page, "Start from zhao").waitFor();
+  await see(named(page, /^Embed visits/), "× 100,000");
+  assert.equal(await page.getByLabel("Only rows where").inputValue(), "id >");
+  assert.equal(await page.getByRole("progressbar").count(), 0);
+}
+
 export async function migrate(page, url) {
   await page.goto(`${url}#migrate`);
   await press(named(page, "Migrate"));

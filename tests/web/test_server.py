@@ -135,14 +135,23 @@ def test_a_sample_is_what_a_migration_writes(transvase, workbench):
     assert sample["documents"] == transvase.documents("out/orders.jsonl")
 
 
+def source_of(transvase, request, place, script):
+    if place == "sqlite":
+        transvase.sqlite(script)
+        return "shop.db"
+    server = request.getfixturevalue(place)
+    server.execute(script)
+    return server.url
+
+
 FAMILIES = """CREATE TABLE p (id {key} PRIMARY KEY, up {key} REFERENCES p (id));
     CREATE TABLE t (id {key} PRIMARY KEY, word TEXT);
     CREATE TABLE c (id INTEGER PRIMARY KEY, p {key} REFERENCES p (id), t {key} REFERENCES t (id),
                     price NUMERIC(8, 2), day DATE);"""
 
 
-@pytest.mark.parametrize("key", ["INTEGER", "TEXT"])
-@pytest.mark.parametrize("place", ["sqlite", "postgres"])
+@pytest.mark.parametrize("key", ["INTEGER", "VARCHAR(9)"])
+@pytest.mark.parametrize("place", ["sqlite", "postgres", "mysql"])
 def test_a_sample_of_a_larger_source_is_its_first_documents(transvase, request, place, key):
     rows = [("p", [f"{i}, {i // 2 or 'NULL'}" for i in range(1, 900)]),
             ("t", [f"{i}, 'word {i}'" for i in range(700)]),
@@ -150,26 +159,25 @@ def test_a_sample_of_a_larger_source_is_its_first_documents(transvase, request, 
                    for i in range(4000)])]
     script = FAMILIES.format(key=key) + "".join(
         f"INSERT INTO {table} VALUES ({'), ('.join(values)});" for table, values in rows)
-    server = request.getfixturevalue(place) if place == "postgres" else None
-    (server.execute if server else transvase.sqlite)(script)
+    source = source_of(transvase, request, place, script)
     tree = {"table": "p", "where": "up is not null", "embed": [
         {"table": "c", "embed": ["t"]}, {"table": "t", "through": "c", "as": "words"},
         {"table": "c", "as": "dear", "where": "price > 2000", "fields": {"twice": "2 * price"}},
         {"table": "p", "as": "above", "via": ["parent.up"]}]}
-    transvase.project(sources={"shop": server.url if server else "shop.db"}, schemas={"s": [tree]})
+    transvase.project(sources={"shop": source}, schemas={"s": [tree]})
     transvase("migrate", "--to", "out")
     with serve(transvase) as workbench:
         sample = workbench.ask("sample", tree=tree)
     assert sample["documents"] == transvase.documents("out/p.jsonl")[:10] and "cut" not in sample
 
 
-@pytest.mark.parametrize("rows, is_cut", [(1000, False), (9000, True)])
-def test_a_large_document_is_shown_alone_or_in_part(transvase, rows, is_cut):
-    transvase.sqlite(f"""CREATE TABLE p (id INTEGER PRIMARY KEY); INSERT INTO p VALUES (0), (1);
-        CREATE TABLE c (p INT REFERENCES p, body TEXT);
-        WITH RECURSIVE g (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM g WHERE i < {2 * rows})
-        INSERT INTO c SELECT i % 2, hex(zeroblob(100)) FROM g;""")
-    transvase.project(sources={"shop": "shop.db"})
+@pytest.mark.parametrize("rows, is_cut", [(1000, False), (3000, True)])
+@pytest.mark.parametrize("place", ["sqlite", "postgres", "mysql"])
+def test_a_large_document_is_shown_alone_or_in_part(transvase, request, place, rows, is_cut):
+    children = ", ".join(f"({i % 2}, '{'x' * 200}')" for i in range(2 * rows))
+    transvase.project(sources={"shop": source_of(transvase, request, place, f"""
+        CREATE TABLE p (id INTEGER PRIMARY KEY); INSERT INTO p VALUES (0), (1);
+        CREATE TABLE c (p INT REFERENCES p (id), body TEXT); INSERT INTO c VALUES {children};""")})
     with serve(transvase) as workbench:
         sample = workbench.ask("sample", tree={"table": "p", "embed": ["c"]})
     [document] = sample["documents"]

@@ -46,6 +46,14 @@ def test_130_tables_are_drawn_apart_and_rescored(transvase):
     assert len(times) == 10
 
 
+def test_a_large_source_is_measured_while_its_trees_are_edited(transvase):
+    shop(transvase)
+    transvase.sqlite("""CREATE TABLE visits (order_id INT REFERENCES orders);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300000)
+        INSERT INTO visits SELECT 101 FROM n;""")
+    drive(transvase, "largeSource")
+
+
 def test_a_migration_is_run_verified_and_cancelled(transvase):
     project = shop(transvase)
     transvase("migrate", "--to", "stale")

@@ -32,6 +32,9 @@ const ROWS_AT_ONCE = 40;
  *  @typedef {{schema: {name: string, trees: Tree[]}, origin: string, seen: Dict<Tree[]>,
  *    weights: Dict<number>, query_weights: Dict<number>}} Draft */
 
+/** The progress of measuring a large source. It is one place, so a new reading cancels the last. */
+const measuring = h("div");
+
 class Designer {
   /** @type {Candidate | undefined} */
   #candidate;
@@ -82,7 +85,9 @@ class Designer {
     this.#editor = new TreeEditor(study.tables, {
       change: () => this.#edited(),
       // A new tree is shown once it is scored.
-      move: () => this.#editor.rootShape && this.#showTree(),
+      move: () => {
+        if (this.#editor.rootShape) this.#showTree();
+      },
     });
     this.#source = sourcePanel(study, (table) => this.#chooseTable(table), [
       button("Add a source", () => addSource(reload)),
@@ -106,6 +111,23 @@ class Designer {
       this.#outcome.element,
     );
     this.#load(draft.schema.trees);
+    fill(measuring);
+    if (study.measured) this.#scoreRivals();
+    else this.#measure();
+  }
+
+  /** The trees can be edited meanwhile, but have no scores. */
+  async #measure() {
+    this.#study.measured = false;
+    await work(measuring, "Measuring the data", "study", {}, (study) => {
+      this.#study.measured = true;
+      this.#source.update(study);
+      return null;
+    });
+    if (!this.#study.measured) return;
+    fill(measuring);
+    this.#editor.refreshOffers();
+    this.#score();
     this.#scoreRivals();
   }
 
@@ -141,6 +163,7 @@ class Designer {
         button("Path weights", () => this.#editPathWeights()),
         button("Add a query", () => addQuery(this.#source.names, this.#reload)),
       ],
+      measuring,
       this.#map,
     );
     element.classList.add("scores");
@@ -196,6 +219,8 @@ class Designer {
     try {
       const result = await this.#askScore("score", { draft: this.#draft });
       this.#candidate = result.schema;
+      // Another page may have opened on the same workbench.
+      if (!result.schema && this.#study.measured && this.element.isConnected) this.#measure();
       this.#editor.annotate(result.shapes);
       fill(this.#fault, notes(result.notes));
     } catch (error) {
@@ -208,6 +233,7 @@ class Designer {
   }
 
   async #scoreRivals() {
+    if (!this.#study.measured) return;
     await this.#askRivals("rivals", { draft: this.#draft }).then(
       (result) => {
         this.#rivals = result;
@@ -410,9 +436,9 @@ export function designView(app) {
     );
     await work(
       place,
-      "Measuring the data",
+      "Reading the source",
       "study",
-      {},
+      { quick: true },
       (study) => void fill(view, new Designer(app, draft, study, read).element),
     );
     retry.hidden = false;

@@ -21,17 +21,20 @@ const joins = (shape) =>
     ...joins(child),
   ]);
 
+/** @param {Link} link */
+const lineOf = ({ link, table: child, target, fan_out: fanOut }) => ({
+  from: target,
+  to: child,
+  tip: fanOut
+    ? `${link}\n${rounded(fanOut.mean, 2)} rows for each parent, and at most ${count(fanOut.max)}`
+    : link,
+});
+
 /** @param {Results["study"]} source @param {(table: string) => unknown} choose @param {Child} tools */
-export function sourcePanel({ tables, links }, choose, tools) {
+export function sourcePanel(source, choose, tools) {
   const diagram = new Diagram("Tables and links", false, choose);
+  let [tables, lines] = [source.tables, source.links.map(lineOf)];
   const names = Object.keys(tables).filter((name) => tables[name].rows !== null);
-  const lines = links.map((link) => ({
-    from: link.target,
-    to: link.table,
-    tip: link.fan_out
-      ? `${link.link}\n${rounded(link.fan_out.mean, 2)} rows for each parent, and at most ${count(link.fan_out.max)}`
-      : link.link,
-  }));
   /** @type {Shape | undefined} */
   let open;
   let drawn = "";
@@ -101,6 +104,10 @@ export function sourcePanel({ tables, links }, choose, tools) {
         names.map((value) => h("option", { value })),
       ),
     ),
+    /** The next drawing has its figures. @param {Results["study"]} measured */
+    update(measured) {
+      [tables, lines, drawn] = [{ ...tables, ...measured.tables }, measured.links.map(lineOf), ""];
+    },
     /** @param {Shape | undefined} shape */
     show(shape) {
       open = shape;

@@ -1,5 +1,5 @@
 // Trees of tables, and the selected node's settings. The server says what may be embedded.
-import { newestOnly } from "../api.js";
+import { ask, newestOnly } from "../api.js";
 import { fill, focus, h } from "../dom.js";
 import { rounded } from "../format.js";
 import { button, field, problem, tick } from "../widgets.js";
@@ -16,6 +16,7 @@ export class TreeEditor {
   /** @type {Tree | undefined} */
   #selected;
   #ask = newestOnly();
+  #offers = h("div");
   #tables;
   #events;
   list = h("div", {
@@ -213,6 +214,7 @@ export class TreeEditor {
         type: "button",
         class: "offer",
         title: link,
+        "data-focus": JSON.stringify(tree),
         "aria-label": `Embed ${tree.table}${tree.through ? ` through ${tree.through}` : ""}, by ${link}`,
         onclick: () => {
           (parent.embed ??= []).push(structuredClone(tree));
@@ -226,7 +228,11 @@ export class TreeEditor {
         { class: "quiet" },
         tree.through ? `through ${tree.through}` : tree.via?.join(", "),
       ),
-      h("span", { class: "quiet figure" }, many ? `× ${rounded(fanOut, 2)}` : "one"),
+      h(
+        "span",
+        { class: "quiet figure" },
+        many ? (fanOut === null ? "many" : `× ${rounded(fanOut, 2)}`) : "one",
+      ),
       h("span", { class: "plus" }, "+"),
     );
   }
@@ -270,6 +276,17 @@ export class TreeEditor {
     );
   }
 
+  /** For when the data has been measured. What is being typed in the settings stays. */
+  async refreshOffers() {
+    const tree = this.#selected;
+    const answer = tree && (await ask("links", { table: tree.table }).catch(() => null));
+    if (answer && tree === this.#selected)
+      fill(
+        this.#offers,
+        answer.links.map((offer) => this.#offer(tree, offer)),
+      );
+  }
+
   async #drawSettings() {
     const row = this.#row;
     if (row === undefined) return fill(this.settings);
@@ -290,11 +307,15 @@ export class TreeEditor {
     );
     this.settings.inert = false;
     if (!answer) return;
+    fill(
+      this.#offers,
+      answer.links.map((offer) => this.#offer(tree, offer)),
+    );
     const table = this.#tables?.[answer.table];
     fill(
       this.settings,
       head,
-      answer.links.map((offer) => this.#offer(tree, offer)),
+      this.#offers,
       answer.links.length === 0 &&
         h("p", { class: "quiet pad" }, "No link leads to or from this table."),
       table &&

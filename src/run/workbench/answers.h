@@ -4,16 +4,24 @@
 #include "run/study.h"
 #include "run/workbench/workbench.h"
 
-struct TvWorkbench {
-    const TvCall *call;
-    GMutex lock; /* held by a request that saves, or that uses the members below */
-    /* What was learnt of the data when it was last read, or NULL. The sources are closed. */
+/* What was learnt of the data. The sources are closed. */
+typedef struct {
+    unsigned number; /* in the order of their starts */
     TvSession *session;
     TvStudy *study;
-    GPtrArray *generated; /* TvCandidate * */
-};
+    bool is_measured;     /* otherwise no row was read, and only the trees' shapes are true */
+    GPtrArray *generated; /* TvCandidate *; none unless it is measured */
+} TvReading;
 
-void tv_workbench_forget(TvWorkbench *bench);
+void tv_reading_free(TvReading *reading);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvReading, tv_reading_free)
+
+struct TvWorkbench {
+    const TvCall *call;
+    atomic_uint readings;       /* that were started */
+    GMutex lock;                /* held by a request that saves, or that uses `reading` */
+    TvReading *_Atomic reading; /* the latest; NULL only before the first */
+};
 
 /* The text of an object's member; "" where it has none. */
 const char *tv_member_text(const json_t *object, const char *name);
@@ -32,7 +40,7 @@ typedef bool TvAnswer(const TvRequest *request, const TvCall *call, TvReport *re
 
 TvAnswer tv_answer_project;   /* the parts of the project file that the page shows */
 TvAnswer tv_answer_save;      /* writes the draft */
-TvAnswer tv_answer_study;     /* reads the data, and keeps what scoring needs */
+TvAnswer tv_answer_study;     /* makes a reading; if "quick", a large source is not measured */
 TvAnswer tv_answer_score;     /* the draft schema, under the draft's weights */
 TvAnswer tv_answer_rivals;    /* the saved and the generated schemas, likewise */
 TvAnswer tv_answer_links;     /* each tree that can be embedded in a "table" */

@@ -4,12 +4,13 @@
 #include "run/workbench/answers.h"
 #include "sql/quote.h"
 
-static void offer(json_t *offers, const TvTree *tree, const TvWay *way, bool many)
+static void offer(json_t *offers, const TvFacts *facts, const TvTree *tree, const TvWay *way,
+                  bool many)
 {
     g_autofree char *link = tv_link_text(way->link);
-    json_array_append_new(offers,
-                          json_pack("{so so sb sf}", "tree", tv_tree_to_json(tree), "link",
-                                    tv_json_text(link), "many", many, "fan_out", way->fan_out));
+    json_array_append_new(offers, json_pack("{so so sb so?}", "tree", tv_tree_to_json(tree), "link",
+                                            tv_json_text(link), "many", many, "fan_out",
+                                            facts->is_assumed ? NULL : json_real(way->fan_out)));
 }
 
 static void add_via(TvTree *tree, const TvLink *link)
@@ -37,13 +38,13 @@ static void offer_beyond(json_t *offers, const TvFacts *facts, const TvWay *way)
         add_via(tree, way->link);
         add_via(tree, onwards);
     }
-    offer(offers, tree, way, true);
+    offer(offers, facts, tree, way, true);
 }
 
 bool tv_answer_links(const TvRequest *request, G_GNUC_UNUSED const TvCall *call, TvReport *report,
                      GError **error)
 {
-    const TvFacts *facts = request->bench->study->facts;
+    const TvFacts *facts = request->bench->reading->study->facts;
     const TvTable *table =
         tv_catalog_find_table(facts->catalog, tv_member_text(request->body, "table"), error);
     if (table == NULL)
@@ -56,7 +57,7 @@ bool tv_answer_links(const TvRequest *request, G_GNUC_UNUSED const TvCall *call,
             continue;
         g_autoptr(TvTree) tree = tv_tree_new(way->to->name);
         tv_tree_follow(tree, way->link, way->goes_down);
-        offer(offers, tree, way, tv_way_is_array(way));
+        offer(offers, facts, tree, way, tv_way_is_array(way));
         offer_beyond(offers, facts, way);
     }
     tv_report_set(report, "table", tv_json_text(known->name));
@@ -85,7 +86,7 @@ static void append_column(GString *sql, TvDialect dialect, const TvNode *node, u
 bool tv_answer_tree_sql(const TvRequest *request, G_GNUC_UNUSED const TvCall *call,
                         TvReport *report, GError **error)
 {
-    const TvCatalog *catalog = request->bench->session->catalog;
+    const TvCatalog *catalog = request->bench->reading->session->catalog;
     g_autoptr(TvSchema) schema = tv_request_schema(request, error);
     g_autoptr(TvLayout) layout = schema ? tv_lay_out_alone(schema, catalog, error) : NULL;
     if (layout == NULL)
@@ -104,7 +105,7 @@ bool tv_answer_tree_sql(const TvRequest *request, G_GNUC_UNUSED const TvCall *ca
             append_column(sql, dialect, node->parent, node->parent_side.columns.at[j]);
         }
     }
-    tv_report_set(report, "shapes", tv_shapes_json(request->bench->study->facts, layout));
+    tv_report_set(report, "shapes", tv_shapes_json(request->bench->reading->study->facts, layout));
     tv_report_set(report, "sql", tv_json_text(sql->str));
     return true;
 }

@@ -3,7 +3,7 @@
 typedef enum {
     SHARED,  /* runs beside others */
     ALONE,   /* takes the lock */
-    STUDIED, /* takes the lock, and needs the study */
+    STUDIED, /* takes the lock, and needs a reading */
 } Need;
 
 typedef struct TvRequestKind {
@@ -19,7 +19,7 @@ typedef struct TvRequestKind {
 static const Kind kinds[] = {
     {"project", "ui", .answer = tv_answer_project},
     {"save", "ui", .need = ALONE, .answer = tv_answer_save},
-    {"study", "ui", .need = ALONE, .answer = tv_answer_study},
+    {"study", "ui", .answer = tv_answer_study},
     {"score", "ui", .need = STUDIED, .answer = tv_answer_score},
     {"rivals", "ui", .need = STUDIED, .answer = tv_answer_rivals},
     {"links", "ui", .need = STUDIED, .answer = tv_answer_links},
@@ -59,16 +59,10 @@ TvWorkbench *tv_workbench_new(const TvCall *call)
     return bench;
 }
 
-void tv_workbench_forget(TvWorkbench *bench)
-{
-    g_clear_pointer(&bench->generated, g_ptr_array_unref);
-    g_clear_pointer(&bench->study, tv_study_free);
-    g_clear_pointer(&bench->session, tv_session_free);
-}
-
 void tv_workbench_free(TvWorkbench *bench)
 {
-    tv_workbench_forget(bench);
+    if (bench->reading != NULL)
+        tv_reading_free(bench->reading);
     g_mutex_clear(&bench->lock);
     g_free(bench);
 }
@@ -96,15 +90,15 @@ static TvReport *perform(TvCall *call, void *data, GError **error)
 {
     const TvRequest *request = data;
     const Kind *kind = request->kind;
-    g_autoptr(GMutexLocker) held =
+    g_autoptr(TvReport) report = tv_report_new();
+    if (kind->need == STUDIED && request->bench->reading == NULL &&
+        !tv_answer_study(request, call, report, error))
+        return NULL;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held =
         kind->need != SHARED ? g_mutex_locker_new(&request->bench->lock) : NULL;
-    (void)held;
     if (kind->answer == NULL)
         return run_command(request, call, error);
-    g_autoptr(TvReport) report = tv_report_new();
-    bool is_ready = kind->need != STUDIED || request->bench->study != NULL ||
-                    tv_answer_study(request, call, report, error);
-    return is_ready && kind->answer(request, call, report, error) ? g_steal_pointer(&report) : NULL;
+    return kind->answer(request, call, report, error) ? g_steal_pointer(&report) : NULL;
 }
 
 static void add_option(GPtrArray *words, const char *name, const char *value)

@@ -113,13 +113,15 @@ class Bench:
                        self.inputs)
 
 
-def run(bench: Bench, rounds: int) -> None:
+def run(bench: Bench, rounds: int, with_facts: bool) -> None:
     ours = [bench.our_yesterday() for _ in range(rounds)]
     theirs = [bench.their_yesterday() for _ in range(rounds)]
     our, their = iter(ours * 2), iter(theirs * 2)
     compare(f"{bench.kind}, dimension", rounds, lambda: bench.load(next(our), "new"),
             its_own_SQL=lambda: bench.script(next(their), "scd2"),
             DuckDB=lambda: bench.duckdb("scd2"))
+    if not with_facts:
+        return
     loaded = iter(ours)
 
     def bare() -> Cost:
@@ -140,8 +142,9 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--databases", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--orders", type=int, default=1_200_000)
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--no-facts", action="store_true", help="stop after the dimension")
     options = parser.parse_args(arguments)
     folder = inputs(shop.csv_folder(options.orders))
     for kind in options.databases:
         with servers() as new_database, ram_folder() as scratch:
-            run(Bench(kind, folder, scratch, new_database), options.rounds)
+            run(Bench(kind, folder, scratch, new_database), options.rounds, not options.no_facts)

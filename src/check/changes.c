@@ -3,14 +3,14 @@
 /* The row that is being changed, and what is left for it and for those after it. */
 typedef struct {
     const TvChanges *changes;
-    unsigned input;
+    unsigned input; /* a position among those that vary */
     unsigned row;
     unsigned rows_left;
 } Place;
 
-static const TvInput *input_at(const TvChanges *changes, unsigned number)
+static const TvInput *input_at(const TvChanges *changes, unsigned position)
 {
-    return changes->model->inputs->pdata[number];
+    return changes->model->inputs->pdata[changes->part->varied.at[position]];
 }
 
 static bool agree(const TvInput *input, TvColumns key, const uint8_t *left, const uint8_t *right)
@@ -38,7 +38,7 @@ static bool may_coexist(const TvInput *input, const uint8_t *left, const uint8_t
 
 static bool is_possible(const TvChanges *changes)
 {
-    for (unsigned number = 0; number < changes->model->inputs->len; number++) {
+    for (unsigned number = 0; number < changes->part->varied.count; number++) {
         const TvInput *input = input_at(changes, number);
         for (unsigned row = 1; row < changes->model->scope.keys; row++)
             for (unsigned other = 0; other < row; other++)
@@ -53,7 +53,7 @@ static bool is_possible(const TvChanges *changes)
 static unsigned highest_in_use(const TvChanges *changes, const TvEtlField *field)
 {
     unsigned highest = 0;
-    for (unsigned number = 0; number < changes->model->inputs->len; number++) {
+    for (unsigned number = 0; number < changes->part->varied.count; number++) {
         const TvInput *input = input_at(changes, number);
         for (unsigned column = 0; column < input->table->column_count; column++) {
             const TvDomain *domain = &input->domains[column];
@@ -92,10 +92,11 @@ static bool alter_cells(Place place, unsigned first, unsigned cells)
 {
     const TvChanges *changes = place.changes;
     const TvInput *input = input_at(changes, place.input);
+    const uint8_t *limits = changes->part->limits[changes->part->varied.at[place.input]];
     uint8_t *row = changes->sources + tv_input_row(input, place.row) + 1;
     for (unsigned column = first; cells > 0 && column < input->table->column_count; column++) {
         uint8_t kept = row[column];
-        for (unsigned value = 0; value < changes->part->limits[place.input][column]; value++) {
+        for (unsigned value = 0; value < limits[column]; value++) {
             row[column] = kept;
             if (value == kept || !is_worth_trying(changes, &input->domains[column], value))
                 continue;
@@ -132,9 +133,8 @@ static bool change_from(Place place, unsigned cells)
     const TvChanges *changes = place.changes;
     if (place.rows_left == 0)
         return !is_possible(changes) || changes->visit(changes->data, cells);
-    for (; place.input < changes->model->inputs->len; place.input++, place.row = 0) {
-        if (changes->part->modes[place.input] != TV_INPUT_VARIED)
-            continue;
+    for (; place.input < changes->part->varied.count; place.input++, place.row = 0) {
+
         for (; place.row < (changes->part->is_narrow ? 1 : changes->model->scope.keys); place.row++)
             if (!change_row(place, cells))
                 return false;

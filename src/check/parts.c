@@ -30,6 +30,7 @@ static Cone start(const TvModel *model, char *name, int assertion)
 
 void tv_part_free(TvPart *part)
 {
+    tv_columns_clear(&part->varied);
     tv_columns_clear(&part->opening);
     tv_columns_clear(&part->tasks);
     tv_columns_clear(&part->pairs);
@@ -183,6 +184,9 @@ static TvPart *finish(const Cone *cone)
             mode_of(cone, feed) == TV_INPUT_VARIED)
             give_dimensions(cone, feed);
     }
+    for (unsigned i = 0; i < cone->model->inputs->len; i++)
+        if (part->modes[i] == TV_INPUT_VARIED)
+            tv_columns_add(&part->varied, i);
     for (unsigned number = 0; number < graph->count; number++) {
         const TvEtlTask *task = tv_graph_task(graph, number);
         if (!cone->needed[task->star->number] ||

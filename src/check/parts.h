@@ -17,6 +17,7 @@ typedef struct {
     bool is_narrow;     /* it has one load, and one row in each table */
     unsigned *given;    /* by input: the rows of one that is TV_INPUT_GIVEN */
     TvInputMode *modes; /* by input */
+    TvColumns varied;   /* the inputs that are TV_INPUT_VARIED */
     uint8_t **limits;   /* by input and column: how many of its values are tried */
     TvColumns opening;  /* the tasks of load 0 */
     TvColumns tasks;    /* those of the later loads */

@@ -100,19 +100,29 @@ static const TvReading *read_row(TvPlayer *player, const TvFeed *feed, const TvI
     return reading;
 }
 
-static void read_sources(TvPlayer *player, const uint8_t *sources)
+static void read_feed(TvPlayer *player, const TvFeed *feed, const uint8_t *sources)
 {
     const TvModel *model = player->model;
-    for (unsigned i = 0; i < model->etl->feeds->len; i++) {
-        const TvInput *input = model->inputs->pdata[model->input_of[i]];
-        TvFeedRows *read = &player->feeds[i];
-        read->count = 0;
-        for (unsigned row = 0; row < model->scope.keys; row++) {
-            const uint8_t *cells = sources + tv_input_row(input, row);
-            if (*cells)
-                read->rows[read->count++] =
-                    read_row(player, model->etl->feeds->pdata[i], input, cells);
-        }
+    const TvInput *input = model->inputs->pdata[model->input_of[feed->number]];
+    TvFeedRows *read = &player->feeds[feed->number];
+    read->count = 0;
+    player->run.feeds[feed->number] = (TvFeedCounts){0};
+    for (unsigned row = 0; row < model->scope.keys; row++) {
+        const uint8_t *cells = sources + tv_input_row(input, row);
+        if (*cells)
+            read->rows[read->count++] = read_row(player, feed, input, cells);
+    }
+}
+
+/* Only for the stars whose tasks run. */
+static void read_sources(TvPlayer *player, TvColumns order, const uint8_t *sources)
+{
+    const TvStar *last = NULL;
+    for (unsigned i = 0; i < order.count; i++) {
+        const TvStar *star = tv_graph_task(player->model->graph, order.at[i])->star;
+        for (unsigned j = 0; star != last && j < star->feeds->len; j++)
+            read_feed(player, star->feeds->pdata[j], sources);
+        last = star;
     }
 }
 
@@ -279,9 +289,9 @@ bool tv_player_load(TvPlayer *player, const TvPart *part, TvEntries before, cons
                     unsigned load, TvViolation *violation)
 {
     TvColumns order = load == 0 ? part->opening : part->tasks;
-    read_sources(player, sources);
+    read_sources(player, order, sources);
     player->run.at = tv_load_time((int)load);
-    memset(player->run.feeds, 0, player->model->etl->feeds->len * sizeof(TvFeedCounts));
+
     if (!run_tasks(player, &player->world, before, order, violation))
         return false;
     if (part->assertion >= 0)

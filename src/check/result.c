@@ -148,6 +148,20 @@ static void add_counts(json_t *result, const TvSearchOutcome *outcome, TvContext
     json_object_set_new(result, "parts", parts);
 }
 
+/* Whether a history within the other bounds may alter more cells than are allowed. */
+static bool is_narrowed_by_cells(const TvModel *model)
+{
+    unsigned widest = 0;
+    for (unsigned i = 0; i < model->inputs->len; i++) {
+        const TvInput *input = model->inputs->pdata[i];
+        unsigned read = 0;
+        for (unsigned j = 0; j < input->table->column_count; j++)
+            read += input->domains[j].values->len > 0;
+        widest = MAX(widest, read);
+    }
+    return model->scope.cells < model->scope.changes * widest;
+}
+
 json_t *tv_search_outcome_to_json(TvSearchOutcome *outcome, TvSearchOptions options,
                                   TvContext *context, GError **error)
 {
@@ -176,6 +190,8 @@ json_t *tv_search_outcome_to_json(TvSearchOutcome *outcome, TvSearchOptions opti
         "properties", properties, "domains", domains_to_json(model), "quarantined",
         firings_to_json(outcome, options.built_in, context), "tasks",
         tv_graph_to_json(model->graph), "run", tv_whole_run_tell(player));
+    json_object_set_new(result, "narrowed_by_cells", json_boolean(is_narrowed_by_cells(model)));
+    json_object_set_new(result, "reduced", json_boolean(options.reduce));
     add_counts(result, outcome, context);
     return result;
 }

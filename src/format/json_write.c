@@ -80,3 +80,14 @@ void tv_json_append_value(TvBuffer *out, const TvValue *value)
         tv_buffer_append_byte(out, '"');
     }
 }
+
+void tv_json_append_object(TvBuffer *out, const TvColumn *columns, const TvValue *row, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        tv_buffer_append_byte(out, i == 0 ? '{' : ',');
+        tv_json_append_string(out, columns[i].name, strlen(columns[i].name));
+        tv_buffer_append_byte(out, ':');
+        tv_json_append_value(out, &row[i]);
+    }
+    tv_buffer_append_byte(out, '}');
+}

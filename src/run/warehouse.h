@@ -18,6 +18,12 @@ bool tv_warehouse_open(TvWarehouse *warehouse, const TvCall *call, TvAccess acce
 void tv_warehouse_clear(TvWarehouse *warehouse);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvWarehouse, tv_warehouse_clear)
 
+/* NULL where the member is not text. */
+static inline const char *tv_member_text(const json_t *object, const char *name)
+{
+    return json_string_value(json_object_get(object, name));
+}
+
 /* Fills the next cells with these members of a JSON object; the list ends with NULL. */
 void tv_grid_add_members(TvGrid *grid, const json_t *object, const char *const *names);
 

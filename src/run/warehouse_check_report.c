@@ -7,11 +7,6 @@
     for (void *at = json_object_iter(object); (at) != NULL;                                        \
          (at) = json_object_iter_next(object, at))
 
-static const char *text_in(const json_t *object, const char *name)
-{
-    return json_string_value(json_object_get(object, name));
-}
-
 static int integer_in(const json_t *object, const char *name)
 {
     return (int)json_integer_value(json_object_get(object, name));
@@ -47,7 +42,8 @@ static void append_change(GString *out, const json_t *change)
 {
     json_t *before = json_object_get(change, "before");
     json_t *row = json_object_get(change, "row");
-    g_string_append_printf(out, "\n  %s %s", text_in(change, "op"), text_in(change, "table"));
+    g_string_append_printf(out, "\n  %s %s", tv_member_text(change, "op"),
+                           tv_member_text(change, "table"));
     if (json_is_object(row))
         append_cells(g_string_append(out, json_is_object(before) ? " set " : ": "), row, before);
     if (json_is_object(before))
@@ -59,14 +55,15 @@ static const char *narrate(json_t *step)
 {
     const json_t *changes = json_object_get(step, "changes");
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "Load %d, on %.10s, %s", integer_in(step, "load"), text_in(step, "at"),
+    g_string_printf(text, "Load %d, on %.10s, %s", integer_in(step, "load"),
+                    tv_member_text(step, "at"),
                     json_array_size(changes) > 0 ? "follows these changes:" : "finds no rows.");
     for (size_t i = 0; i < json_array_size(changes); i++)
         append_change(text, json_array_get(changes, i));
-    if (text_in(step, "violation") != NULL)
-        g_string_append_printf(text, "\nAfter it, %s.", text_in(step, "violation"));
+    if (tv_member_text(step, "violation") != NULL)
+        g_string_append_printf(text, "\nAfter it, %s.", tv_member_text(step, "violation"));
     json_object_set_new(step, "text", tv_json_text(text->str));
-    return text_in(step, "text");
+    return tv_member_text(step, "text");
 }
 
 static void show_rows(TvReport *report, const json_t *table)
@@ -101,7 +98,7 @@ static void tell_step(TvReport *report, json_t *step)
     g_auto(GStrv) lines = g_strsplit(narrate(step), "\n", -1);
     for (GStrv line = lines; *line != NULL; line++)
         tv_report_text(report, "%s", *line);
-    if (text_in(step, "violation") == NULL)
+    if (tv_member_text(step, "violation") == NULL)
         return;
     if (json_is_object(json_object_get(step, "result")))
         show_rows(report, json_object_get(step, "result"));
@@ -125,9 +122,9 @@ static void tell_counterexamples(TvReport *report, json_t *findings, bool is_sea
                               json_object_iter_key(at), changes, plural(changes));
         for (size_t i = 0; i < json_array_size(trace); i++)
             tell_step(report, json_array_get(trace, i));
-        if (text_in(finding, "reproduce") != NULL)
+        if (tv_member_text(finding, "reproduce") != NULL)
             tv_report_text(report, "To see it in a real load, run: sh %s",
-                           text_in(finding, "reproduce"));
+                           tv_member_text(finding, "reproduce"));
     }
 }
 
@@ -165,12 +162,13 @@ static void add_verdicts(TvGrid *grid, json_t *findings)
         const json_t *finding = json_object_iter_value(at);
         int changes = integer_in(finding, "changes");
         tv_grid_add(grid, "%s", json_object_iter_key(at));
-        if (g_str_equal(text_in(finding, "verdict"), "incomplete") && changes > 0)
+        if (g_str_equal(tv_member_text(finding, "verdict"), "incomplete") && changes > 0)
             tv_grid_add(grid, "incomplete past %d change%s", changes, plural(changes));
         else
-            tv_grid_add(grid, "%s", text_in(finding, "verdict"));
+            tv_grid_add(grid, "%s", tv_member_text(finding, "verdict"));
         tv_grid_add(grid, "%s",
-                    text_in(finding, "meaning") ? text_in(finding, "meaning") : "your assertion");
+                    tv_member_text(finding, "meaning") ? tv_member_text(finding, "meaning")
+                                                       : "your assertion");
     }
 }
 
@@ -193,23 +191,66 @@ static void show_coverage(TvReport *report, const json_t *result)
     add_verdicts(grid, json_object_get(result, "assertions"));
 }
 
+/* The most changes with which all of them are known to hold, if that is below `most`. */
+static int changes_covered(json_t *findings, int most)
+{
+    EACH_MEMBER(at, findings)
+    {
+        const json_t *finding = json_object_iter_value(at);
+        if (g_str_equal(tv_member_text(finding, "verdict"), "incomplete"))
+            most = MIN(most, integer_in(finding, "changes"));
+    }
+    return most;
+}
+
+static void tell_limit(TvReport *report, const json_t *result, const char *limit)
+{
+    int covered = changes_covered(json_object_get(result, "properties"), INT_MAX);
+    covered = changes_covered(json_object_get(result, "assertions"), covered);
+    tv_report_text(report, "The search ran out of %s: narrow the scope, or raise %s.", limit,
+                   g_str_equal(limit, "time") ? "--seconds" : "--memory");
+    if (covered > 0 && covered < INT_MAX)
+        tv_report_text(report, "It had finished the histories of up to %d change%s.", covered,
+                       plural(covered));
+}
+
+static void tell_what_was_left_out(TvReport *report, const json_t *result)
+{
+    const json_t *scope = json_object_get(result, "scope");
+    int changes = integer_in(scope, "changes");
+    int cells = integer_in(scope, "cells");
+    if (json_is_true(json_object_get(result, "narrowed_by_cells")))
+        tv_report_text(
+            report,
+            "Not ruled out: a history that alters over %d cell%s in %d change%s (one more cell for "
+            "each change fewer). Raise --cells to try those.",
+            cells, plural(cells), changes, plural(changes));
+    if (json_is_true(json_object_get(result, "reduced")) &&
+        json_object_size(json_object_get(result, "properties")) > 0)
+        tv_report_text(report,
+                       "Not ruled out for the built-in properties: unrelated fields that change "
+                       "together. --unreduced tries those.");
+}
+
 static void conclude(TvReport *report, const json_t *result, bool is_search)
 {
     const json_t *scope = json_object_get(result, "scope");
-    const char *verdict = text_in(result, "verdict");
+    const char *verdict = tv_member_text(result, "verdict");
     g_autofree char *states =
         tv_text_count((uint64_t)json_integer_value(json_object_get(result, "states")));
     if (is_search && !g_str_equal(verdict, "incomplete"))
         verdict = g_str_equal(verdict, "holds") ? "not found" : "found";
-    tv_report_heading(report, "Verdict: %s", verdict);
+    tv_report_heading(report, "Verdict: %s%s", verdict,
+                      report->found_fault ? "" : ", within the scope");
     tv_report_text(
         report, "%s states, within --keys %d --values %d --loads %d --changes %d --cells %d.",
         states, integer_in(scope, "keys"), integer_in(scope, "values"), integer_in(scope, "loads"),
         integer_in(scope, "changes"), integer_in(scope, "cells"));
-    const char *limit = text_in(result, "limit");
+    const char *limit = tv_member_text(result, "limit");
     if (limit != NULL)
-        tv_report_text(report, "The search ran out of %s: narrow the scope, or raise %s.", limit,
-                       g_str_equal(limit, "time") ? "--seconds" : "--memory");
+        tell_limit(report, result, limit);
+    else if (!report->found_fault)
+        tell_what_was_left_out(report, result);
 }
 
 void tv_check_report(TvReport *report, bool is_search)

@@ -1,15 +1,11 @@
 /* transvase warehouse quarantine */
+#include "format/json_syntax.h"
 #include "run/warehouse.h"
 #include "warehouse/audit.h"
 
 #include <inttypes.h>
 
 enum { SHOWN_ROWS = 100 };
-
-static const char *text_in(const json_t *row, const char *name)
-{
-    return json_string_value(json_object_get(row, name));
-}
 
 static char *id_of(const json_t *row)
 {
@@ -27,8 +23,8 @@ static void append_word(GString *call, const char *word)
 
 static json_t *suggest_fix(const TvCall *call, const json_t *row)
 {
-    const char *words[] = {text_in(row, "fix_table"), text_in(row, "fix_key"),
-                           text_in(row, "fix_column")};
+    const char *words[] = {tv_member_text(row, "fix_table"), tv_member_text(row, "fix_key"),
+                           tv_member_text(row, "fix_column")};
     if (words[0] == NULL || words[1] == NULL || words[2] == NULL)
         return json_null();
     g_autoptr(GString) fix = g_string_new("transvase curate edit");
@@ -47,26 +43,26 @@ static json_t *describe_row(const TvCall *call, const TvStarSpec *star, const js
 {
     g_autofree char *table = tv_star_table_name(star);
     g_autofree char *id = id_of(row);
-    const char *read = text_in(row, "source_row");
-    g_autoptr(json_t) parsed = json_loads(read, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    return json_pack("{ss ss sO? sO? sO? sO? so so}", "id", id, "table", table, "feed",
-                     json_object_get(row, "feed"), "source_key", json_object_get(row, "source_key"),
-                     "reason", json_object_get(row, "reason"), "since",
-                     json_object_get(row, "since"), "row",
-                     parsed != NULL ? tv_json_raw(read, strlen(read)) : json_null(), "fix",
-                     suggest_fix(call, row));
+    const char *read = tv_member_text(row, "source_row");
+    bool is_whole = read != NULL && tv_json_is_valid(read, strlen(read));
+    return json_pack(
+        "{ss ss sO? sO? sO? sO? so so}", "id", id, "table", table, "feed",
+        json_object_get(row, "feed"), "source_key", json_object_get(row, "source_key"), "reason",
+        json_object_get(row, "reason"), "since", json_object_get(row, "since"), "row",
+        is_whole ? tv_json_raw(read, strlen(read)) : json_null(), "fix", suggest_fix(call, row));
 }
 
 static void show_row(TvReport *report, const json_t *shown)
 {
     g_autofree char *read = tv_json_dump(json_object_get(shown, "row"), false);
-    tv_report_text(report, "%s, from %s, key %s: %s", text_in(shown, "table"),
-                   text_in(shown, "feed"), text_in(shown, "source_key"), text_in(shown, "reason"));
+    tv_report_text(report, "%s, from %s, key %s: %s", tv_member_text(shown, "table"),
+                   tv_member_text(shown, "feed"), tv_member_text(shown, "source_key"),
+                   tv_member_text(shown, "reason"));
     tv_report_text(report, "  row    %s", read);
-    tv_report_text(report, "  since  %s", text_in(shown, "since"));
-    tv_report_text(report, "  id     %s", text_in(shown, "id"));
-    if (text_in(shown, "fix") != NULL)
-        tv_report_text(report, "  fix    %s", text_in(shown, "fix"));
+    tv_report_text(report, "  since  %s", tv_member_text(shown, "since"));
+    tv_report_text(report, "  id     %s", tv_member_text(shown, "id"));
+    if (tv_member_text(shown, "fix") != NULL)
+        tv_report_text(report, "  fix    %s", tv_member_text(shown, "fix"));
 }
 
 /* The stars that the call names, or else all. */
@@ -88,53 +84,73 @@ static GPtrArray *choose_stars(const TvWarehouse *warehouse, const char *name, G
     return NULL;
 }
 
+typedef struct {
+    const TvCall *call;
+    TvReport *report;
+    int64_t limit;
+    TvBuffer json; /* as text, since there may be millions */
+    const TvStarSpec *star;
+    int64_t count; /* of its rows */
+} Listing;
+
+static void list_row(json_t *row, void *data)
+{
+    Listing *listing = data;
+    if (listing->count++ == listing->limit) {
+        tv_context_note(listing->call->context, "\"%s\" has more rows in quarantine: raise --limit",
+                        listing->star->name.text);
+        return;
+    }
+    g_autoptr(json_t) shown = describe_row(listing->call, listing->star, row);
+    g_autofree char *text = tv_json_dump(shown, false);
+    tv_buffer_append_byte(&listing->json, listing->json.length == 0 ? '[' : ',');
+    tv_buffer_append_text(&listing->json, text);
+    if (!tv_call_flag(listing->call, "json"))
+        show_row(listing->report, shown);
+}
+
 static bool list_rows(const TvWarehouse *warehouse, const GPtrArray *stars, TvReport *report,
                       GError **error)
 {
     const TvCall *call = warehouse->session->call;
-    int64_t limit = tv_call_flag(call, "json") ? INT64_MAX - 1 : SHOWN_ROWS;
-    json_t *shown = json_array();
-    tv_report_set(report, "rows", shown);
-    if (!tv_call_integer(call, "limit", 0, INT64_MAX - 1, &limit, error))
-        return false;
-    for (unsigned i = 0; i < stars->len; i++) {
-        const TvStarSpec *star = stars->pdata[i];
-        g_autoptr(json_t) rows = tv_audit_quarantine(warehouse->database, star, limit + 1, error);
-        if (rows == NULL)
-            return false;
-        for (size_t j = 0; j < MIN(json_array_size(rows), (size_t)limit); j++) {
-            json_t *row = describe_row(call, star, json_array_get(rows, j));
-            show_row(report, row);
-            json_array_append_new(shown, row);
-        }
-        if (json_array_size(rows) > (size_t)limit)
-            tv_context_note(call->context, "\"%s\" has more rows in quarantine: raise --limit",
-                            star->name.text);
+    Listing listing = {call, report, tv_call_flag(call, "json") ? INT64_MAX - 1 : SHOWN_ROWS};
+    bool listed = tv_call_integer(call, "limit", 0, INT64_MAX - 1, &listing.limit, error);
+    for (unsigned i = 0; listed && i < stars->len; i++) {
+        listing.star = stars->pdata[i];
+        listing.count = 0;
+        listed = tv_audit_quarantine(warehouse->database, listing.star, listing.limit + 1, list_row,
+                                     &listing, error);
     }
-    if (json_array_size(shown) == 0 && limit > 0)
+    if (listing.json.length == 0 && listing.limit > 0)
         tv_report_text(report, "No row is in quarantine.");
-    return true;
+    tv_buffer_append_text(&listing.json, listing.json.length == 0 ? "[]" : "]");
+    tv_report_set(report, "rows", tv_json_raw(listing.json.data, listing.json.length));
+    tv_buffer_clear(&listing.json);
+    return listed;
+}
+
+/* The reverse of `id_of`; NULL for other text. */
+static TvValue read_id(const char *name)
+{
+    guint64 hash = 0;
+    bool is_id = strlen(name) == 2 * sizeof hash &&
+                 g_ascii_string_to_unsigned(name, 16, 0, G_MAXUINT64, &hash, NULL);
+    return is_id ? tv_integer((int64_t)hash) : tv_null();
 }
 
 /* `name` is an id, or a source key that only one row in quarantine has. */
 static bool discard_row(const TvWarehouse *warehouse, const GPtrArray *stars, const char *name,
                         GError **error)
 {
-    unsigned matches = 0;
+    size_t matches = 0;
     for (unsigned i = 0; i < stars->len; i++) {
-        g_autoptr(json_t) rows =
-            tv_audit_quarantine(warehouse->database, stars->pdata[i], INT64_MAX, error);
-        if (rows == NULL)
+        g_autoptr(json_t) rows = tv_audit_find_quarantined(warehouse->database, stars->pdata[i],
+                                                           tv_text(name), read_id(name), error);
+        matches += json_array_size(rows);
+        if (rows == NULL ||
+            (json_array_size(rows) == 1 && !tv_audit_discard(warehouse->database, stars->pdata[i],
+                                                             json_array_get(rows, 0), error)))
             return false;
-        for (size_t j = 0; j < json_array_size(rows); j++) {
-            const json_t *row = json_array_get(rows, j);
-            g_autofree char *id = id_of(row);
-            if (strcmp(id, name) != 0 && g_strcmp0(text_in(row, "source_key"), name) != 0)
-                continue;
-            matches++;
-            if (!tv_audit_discard(warehouse->database, stars->pdata[i], row, error))
-                return false;
-        }
     }
     return matches == 1 ||
            tv_fail(error, TV_ERROR_INPUT, "%s in quarantine with the id or key \"%s\"",

@@ -96,14 +96,7 @@ static bool put_reject(TvStashWriter *writer, const Reject *reject, uint64_t num
                        const TvValue *row, GError **error)
 {
     g_auto(TvBuffer) json = {0};
-    for (unsigned i = 0; i < reject->origin->column_count; i++) {
-        const char *name = reject->origin->columns[i].name;
-        tv_buffer_append_byte(&json, i == 0 ? '{' : ',');
-        tv_json_append_string(&json, name, strlen(name));
-        tv_buffer_append_byte(&json, ':');
-        tv_json_append_value(&json, &row[i]);
-    }
-    tv_buffer_append_byte(&json, '}');
+    tv_json_append_object(&json, reject->origin->columns, row, reject->origin->column_count);
     TvValue values[] = {tv_integer((int64_t)number), tv_integer(reject->step),
                         reject->field ? tv_text(reject->field) : tv_null(), tv_text(reject->reason),
                         tv_bytes(TV_JSON, json.data, json.length)};

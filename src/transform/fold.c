@@ -54,15 +54,10 @@ static bool collect(TvBuffer *list, const TvFold *fold, const TvColumn *columns,
     if (!is_object && row[fold->slot].kind == TV_NULL)
         return true;
     tv_buffer_append_byte(list, list->length == 0 ? '[' : ',');
-    for (unsigned slot = fold->slot; slot < fold->slot + fold->slot_count; slot++) {
-        if (is_object) {
-            tv_buffer_append_byte(list, slot == fold->slot ? '{' : ',');
-            tv_json_append_string(list, columns[slot].name, strlen(columns[slot].name));
-            tv_buffer_append_byte(list, ':');
-        }
-        tv_json_append_value(list, &row[slot]);
-    }
-    tv_buffer_append_text(list, is_object ? "}" : "");
+    if (is_object)
+        tv_json_append_object(list, columns + fold->slot, row + fold->slot, fold->slot_count);
+    else
+        tv_json_append_value(list, &row[fold->slot]);
     return list->length < TV_MOST_VALUE_BYTES ||
            tv_fail(error, TV_ERROR_INPUT, "the group's list would be longer than 1 GiB");
 }

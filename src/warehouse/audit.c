@@ -22,25 +22,38 @@ static json_t *to_json(const TvValue *value)
     return json_stringn(tv_buffer_text(&text), text.length);
 }
 
-/* The rows of a query, as objects. */
-static json_t *select_rows(TvDatabase *database, const char *sql, GError **error)
+static bool visit_rows(TvDatabase *database, const char *sql, const TvValue *parameters,
+                       size_t count, TvObjectVisitor visit, void *data, GError **error)
 {
     g_auto(TvResult) result = {0};
-    g_autoptr(json_t) rows = json_array();
-    if (!tv_database_query(database, sql, NULL, 0, NULL, &result, error))
-        return NULL;
-    for (TvBatch batch = {0}; tv_stream_next(result.rows, &batch, error);) {
-        if (batch.rows == 0)
-            return g_steal_pointer(&rows);
+    if (!tv_database_query(database, sql, parameters, count, NULL, &result, error))
+        return false;
+    for (TvBatch batch = {.rows = 1}; batch.rows > 0;) {
+        if (!tv_context_check(database->context, error) ||
+            !tv_stream_next(result.rows, &batch, error))
+            return false;
         for (size_t i = 0; i < batch.rows; i++) {
-            json_t *row = json_object();
+            g_autoptr(json_t) row = json_object();
             for (size_t j = 0; j < batch.width; j++)
                 json_object_set_new(row, result.shape->columns[j].name,
                                     to_json(&tv_batch_row(&batch, i)[j]));
-            json_array_append_new(rows, row);
+            visit(row, data);
         }
     }
-    return NULL;
+    return true;
+}
+
+static void append_row(json_t *row, void *rows)
+{
+    json_array_append(rows, row);
+}
+
+/* The rows of a query, as objects. */
+static json_t *select_rows(TvDatabase *database, const char *sql, GError **error)
+{
+    g_autoptr(json_t) rows = json_array();
+    return visit_rows(database, sql, NULL, 0, append_row, rows, error) ? g_steal_pointer(&rows)
+                                                                       : NULL;
 }
 
 static int64_t count_in(const json_t *object, const char *name)
@@ -146,17 +159,35 @@ json_t *tv_audit_assertions(TvDatabase *database, const TvWarehouseSpec *spec, G
     return g_steal_pointer(&broken);
 }
 
-json_t *tv_audit_quarantine(TvDatabase *database, const TvStarSpec *star, int64_t limit,
-                            GError **error)
+/* A star that no load has met has no table. */
+static bool visit_quarantine(TvDatabase *database, const TvStarSpec *star, const char *clauses,
+                             const TvValue *parameters, size_t count, TvObjectVisitor visit,
+                             void *data, GError **error)
 {
     g_autofree char *name = tv_star_quarantine_name(star);
+    g_autofree char *sql =
+        g_strdup_printf("SELECT * FROM %s %s", tv_database_quote(database, name), clauses);
     g_autoptr(TvTable) shape = NULL;
-    if (!tv_database_describe(database, name, &shape, error))
-        return NULL;
-    g_autofree char *sql = g_strdup_printf(
-        "SELECT * FROM %s ORDER BY feed, length(source_key), source_key, row_hash LIMIT %" PRId64,
-        tv_database_quote(database, name), limit);
-    return shape != NULL ? select_rows(database, sql, error) : json_array();
+    return tv_database_describe(database, name, &shape, error) &&
+           (shape == NULL || visit_rows(database, sql, parameters, count, visit, data, error));
+}
+
+bool tv_audit_quarantine(TvDatabase *database, const TvStarSpec *star, int64_t limit,
+                         TvObjectVisitor visit, void *data, GError **error)
+{
+    g_autofree char *clauses = g_strdup_printf(
+        "ORDER BY feed, length(source_key), source_key, row_hash LIMIT %" PRId64, limit);
+    return visit_quarantine(database, star, clauses, NULL, 0, visit, data, error);
+}
+
+json_t *tv_audit_find_quarantined(TvDatabase *database, const TvStarSpec *star, TvValue key,
+                                  TvValue hash, GError **error)
+{
+    g_autoptr(json_t) rows = json_array();
+    return visit_quarantine(database, star, "WHERE source_key = ? OR row_hash = ?",
+                            (TvValue[]){key, hash}, 2, append_row, rows, error)
+               ? g_steal_pointer(&rows)
+               : NULL;
 }
 
 bool tv_audit_discard(TvDatabase *database, const TvStarSpec *star, const json_t *row,

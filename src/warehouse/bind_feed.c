@@ -1,4 +1,5 @@
 /* How a feed's columns become its star's fields. */
+#include "base/hash.h"
 #include "warehouse/bind.h"
 
 #include "sql/quote.h"
@@ -197,6 +198,17 @@ static bool check_field(TvFeed *feed, unsigned position, GError **error)
            bind_reference(feed, position, error);
 }
 
+static uint64_t hash_links(const TvFeed *feed)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned i = 0; i < feed->star->lead_count; i++) {
+        const TvFeed *keys_of = feed->fields[i].keys_of;
+        g_string_append_printf(text, "%s\t%s\t", feed->star->fields[i].name,
+                               keys_of != NULL ? keys_of->name : "");
+    }
+    return tv_hash_bytes(text->str, text->len, 0);
+}
+
 static bool bind(TvFeed *feed, GError **error)
 {
     g_auto(TvColumns) key = {0};
@@ -214,6 +226,7 @@ static bool bind(TvFeed *feed, GError **error)
     for (unsigned i = 0; i < feed->star->field_count; i++)
         if (!check_field(feed, i, error))
             return false;
+    feed->links = feed->star->is_fact ? hash_links(feed) : 0;
     return true;
 }
 

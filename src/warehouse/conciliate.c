@@ -133,13 +133,9 @@ static void claim(Conciliation *work, const TvValue *change, TvValue identity)
     state->put(state, work->feed->claims, identity, change);
 }
 
-static void conciliate(Conciliation *work, const TvValue *change)
+static void conciliate(Conciliation *work, const TvValue *change, TvValue identity)
 {
     const TvFeed *feed = work->feed;
-    bool is_delete = tv_change_is_delete(change);
-    TvValue identity = is_delete ? tv_null()
-                                 : tv_source_key(work->run, tv_change_fields(feed, change), NULL,
-                                                 feed->star->lead_count);
     if (tv_change_is(change, TV_STANDING_LIVE)) {
         TvValue known[2];
         work->run->state->get(work->run->state, feed->snapshot, change[TV_CHANGE_KEY], known);
@@ -149,35 +145,55 @@ static void conciliate(Conciliation *work, const TvValue *change)
         }
         release(work, change, known);
     }
-    if (!is_delete)
+    if (!tv_change_is_delete(change))
         claim(work, change, identity);
 }
 
 bool tv_conciliate(TvEtlRun *run, const TvEtlStore *queue, TvBatch *changes,
                    GError **error G_GNUC_UNUSED)
 {
-    Conciliation work = start(run, queue->feed);
+    const TvFeed *feed = queue->feed;
+    Conciliation work = start(run, feed);
+    TvValue *identities = tv_etl_values(run, changes->rows);
+    bool has_edits = false;
+    for (size_t i = 0; i < changes->rows; i++) {
+        const TvValue *change = tv_batch_row(changes, i);
+        has_edits |= tv_change_is(change, TV_STANDING_LIVE);
+        if (!tv_change_is_delete(change))
+            identities[i] =
+                tv_source_key(run, tv_change_fields(feed, change), NULL, feed->star->lead_count);
+    }
+    run->state->expect(run->state, has_edits ? feed->star->entities : feed->claims, identities, 1,
+                       changes->rows);
     for (size_t i = 0; i < changes->rows; i++)
-        conciliate(&work, tv_batch_row(changes, i));
+        conciliate(&work, tv_batch_row(changes, i), identities[i]);
     return true;
 }
 
-static bool grant(void *data, TvValue identity, const TvValue *change, GError **error G_GNUC_UNUSED)
+static bool grant(void *data, TvBatch *claims, GError **error G_GNUC_UNUSED)
 {
     Conciliation *work = data;
-    tv_entity_read(work->run, &work->entity, identity);
-    if (work->entity.holders[work->feed->position].kind != TV_NULL)
-        refuse(work, change, identity);
-    else
-        accept(work, change);
+    TvEtlState *state = work->run->state;
+    const TvFeed *feed = work->feed;
+    state->expect(state, feed->star->entities, claims->values, claims->width, claims->rows);
+    state->expect(state, feed->star->touched, claims->values, claims->width, claims->rows);
+    state->expect(state, feed->snapshot, claims->values + 1 + TV_CHANGE_KEY, claims->width,
+                  claims->rows);
+    for (size_t i = 0; i < claims->rows; i++) {
+        const TvValue *identity = tv_batch_row(claims, i);
+        tv_entity_read(work->run, &work->entity, *identity);
+        if (work->entity.holders[feed->position].kind != TV_NULL)
+            refuse(work, identity + 1, *identity);
+        else
+            accept(work, identity + 1);
+    }
     return true;
 }
 
-static bool emit_entity(void *data, TvValue identity, const TvValue *time, GError **error)
+static bool emit_entities(void *data, TvBatch *touched, GError **error)
 {
     const Conciliation *work = data;
-    TvBatch batch = {(TvValue[]){identity, *time}, 1, 2};
-    return work->run->state->emit(work->run->state, work->feed->star->changed, &batch, error);
+    return work->run->state->emit(work->run->state, work->feed->star->changed, touched, error);
 }
 
 bool tv_conciliate_finish(TvEtlRun *run, const TvEtlTask *task, GError **error)
@@ -185,9 +201,9 @@ bool tv_conciliate_finish(TvEtlRun *run, const TvEtlTask *task, GError **error)
     Conciliation work = {0};
     for (unsigned i = 0; i < task->star->feeds->len; i++) {
         work = start(run, task->star->feeds->pdata[i]);
-        if (!run->state->walk(run->state, work.feed->claims, false, grant, &work, error) ||
+        if (!tv_etl_walk_batches(run, work.feed->claims, grant, &work, error) ||
             !tv_quarantine_release(run, work.feed, error))
             return false;
     }
-    return run->state->walk(run->state, task->star->touched, false, emit_entity, &work, error);
+    return tv_etl_walk_batches(run, task->star->touched, emit_entities, &work, error);
 }

@@ -94,7 +94,7 @@ static json_t *hash_declaration(const TvFeed *feed)
                              feed->spec->fields};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         append_pairs(text, lists[i]);
-    return json_sprintf("%016" PRIx64, tv_hash_bytes(text->str, text->len, 0));
+    return json_sprintf("%016" PRIx64, tv_hash_bytes(text->str, text->len, feed->links));
 }
 
 static json_t *list_columns(const TvTable *table)
@@ -206,6 +206,28 @@ static bool compare_feeds(const TvStar *star, json_t *feeds, TvContext *context,
     return true;
 }
 
+static const char *dimension_of(const TvEtlField *reference)
+{
+    return reference->dimension != NULL ? reference->dimension->name : "date";
+}
+
+/* One column must not hold the keys of two dimensions. */
+static bool compare_references(const TvStar *star, const json_t *before, GError **error)
+{
+    for (unsigned i = 0; star->is_fact && i < star->lead_count; i++) {
+        const TvEtlField *field = &star->fields[i];
+        g_autofree char *name = g_utf8_casefold(field->name, -1);
+        const char *old = json_string_value(json_object_get(before, name));
+        if (old == NULL || tv_names_alike(old, dimension_of(field)))
+            continue;
+        tv_fail_at(error, ((TvReferenceSpec *)star->spec->references->pdata[i])->name.at,
+                   "\"%s\" of \"%s\" holds keys of \"%s\", and not of \"%s\"", field->name,
+                   star->name, old, dimension_of(field));
+        return tv_error_hint(error, "give the reference a new name, and so a column of its own");
+    }
+    return true;
+}
+
 static bool compare_star(const TvStar *star, const json_t *before, TvContext *context,
                          GError **error)
 {
@@ -217,7 +239,8 @@ static bool compare_star(const TvStar *star, const json_t *before, TvContext *co
                                   : "another identity");
         return tv_error_hint(error, "put that back, or give the dimension a new name");
     }
-    return compare_feeds(star, json_object_get(before, "feeds"), context, error);
+    return compare_references(star, json_object_get(before, "references"), error) &&
+           compare_feeds(star, json_object_get(before, "feeds"), context, error);
 }
 
 /* A number and its text have different digests. */
@@ -261,6 +284,15 @@ static void remember_types(json_t *memory, const TvFeed *feed)
                             json_string(tv_kind_name(feed->row->columns[i].type.kind)));
 }
 
+/* A reference that is taken out leaves its column, so it is not forgotten. */
+static void remember_references(json_t *references, const TvStar *star)
+{
+    for (unsigned i = 0; star->is_fact && i < star->lead_count; i++) {
+        g_autofree char *name = g_utf8_casefold(star->fields[i].name, -1);
+        json_object_set_new(references, name, tv_json_text(dimension_of(&star->fields[i])));
+    }
+}
+
 json_t *tv_declaration_remember(const json_t *memory, const TvEtl *etl, const TvFeedCounts *counts)
 {
     json_t *next = json_deep_copy(memory);
@@ -268,7 +300,7 @@ json_t *tv_declaration_remember(const json_t *memory, const TvEtl *etl, const Tv
     for (unsigned i = 0; i < etl->stores->len; i++) {
         const TvEtlStore *store = etl->stores->pdata[i];
         if (store->kind == TV_STORE_TABLE)
-            json_object_set_new(tables, store->shape->name, json_object());
+            json_object_del(member(tables, store->shape->name), "feeds");
     }
     for (unsigned i = 0; i < etl->feeds->len; i++) {
         const TvFeed *feed = etl->feeds->pdata[i];
@@ -276,6 +308,7 @@ json_t *tv_declaration_remember(const json_t *memory, const TvEtl *etl, const Tv
         json_object_set_new(star, "identity", list_identity(feed->star));
         json_object_set_new(star, "versioned", json_boolean(feed->star->is_versioned));
         json_object_set_new(member(star, "feeds"), feed->name, describe_feed(feed));
+        remember_references(member(star, "references"), feed->star);
         if (counts[i].read > 0)
             remember_types(next, feed);
     }

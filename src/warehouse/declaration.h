@@ -1,6 +1,7 @@
 /* What a warehouse remembers of how it was declared, and what follows when that changes.
  *
- *   tables: a name to {}, or for a star to its `identity`, whether it is `versioned`, and `feeds`
+ *   tables: a name to {}, or for a star to its `identity`, whether it is `versioned`, the
+ *           dimension of each of its `references`, and `feeds`
  *   feeds:  a name to a hash of how it was `declared`, its `key`, `columns` and `reads`
  *   types:  a source's table to the kind that each column had when it was first read */
 #pragma once

@@ -1,6 +1,6 @@
 /* Most of an entity's times are equal, and most feeds say what is shown. So a time is stored as its
  * distance from the first, and a feed's value only where it differs, which the time's low bit says.
- */
+ * Like columns stand side by side, since a record stores a run of equal values only once. */
 #include "warehouse/entity.h"
 
 #include "model/value_text.h"
@@ -14,6 +14,14 @@ static void add(TvTable *shape, const char *role, const char *feed, const char *
     tv_table_add_column(shape, name, (TvType){TV_NULL});
 }
 
+static void add_each(TvTable *shape, const TvStar *star, const char *role, const char *feed)
+{
+    for (unsigned i = 0; i < star->attribute_count; i++) {
+        const char *name = star->fields[star->lead_count + i].name;
+        add(shape, role, feed != NULL ? feed : name, feed != NULL ? name : NULL);
+    }
+}
+
 void tv_entity_add_columns(const TvStar *star, TvTable *shape)
 {
     const TvEtlField *attributes = star->fields + star->lead_count;
@@ -21,19 +29,16 @@ void tv_entity_add_columns(const TvStar *star, TvTable *shape)
     add(shape, "ended", NULL, NULL);
     for (unsigned i = 0; i < star->lead_count; i++)
         add(shape, "identity", star->fields[i].name, NULL);
-    for (unsigned i = 0; i < star->attribute_count; i++) {
-        add(shape, "shown", attributes[i].name, NULL);
-        add(shape, "since", attributes[i].name, NULL);
+    for (unsigned i = 0; i < star->attribute_count; i++)
         if (attributes[i].change_type == 3)
             add(shape, "previous", attributes[i].name, NULL);
-    }
+    add_each(shape, star, "shown", NULL);
+    add_each(shape, star, "since", NULL);
     for (unsigned i = 0; i < star->feeds->len; i++) {
         const char *feed = ((TvFeed *)star->feeds->pdata[i])->name;
         add(shape, "holder", feed, NULL);
-        for (unsigned j = 0; j < star->attribute_count; j++) {
-            add(shape, "given", feed, attributes[j].name);
-            add(shape, "since", feed, attributes[j].name);
-        }
+        add_each(shape, star, "given", feed);
+        add_each(shape, star, "since", feed);
     }
 }
 
@@ -79,20 +84,23 @@ void tv_entity_read(TvEtlRun *run, TvEntity *entity, TvValue key)
     for (unsigned i = 0; i < star->lead_count; i++)
         entity->identity[i] = widen(run, &star->fields[i], entity->row[IDENTITY + i]);
     const TvValue *next = entity->row + IDENTITY + star->lead_count;
-    for (unsigned i = 0; i < star->attribute_count; i++) {
-        entity->shown[i] = (TvDated){widen(run, &attributes[i], next[0]), read_time(next[1], base)};
-        next += 2;
+    size_t count = star->attribute_count;
+    for (size_t i = 0; i < count; i++)
         if (attributes[i].change_type == 3)
             entity->previous[i] = widen(run, &attributes[i], *next++);
-    }
+    for (size_t i = 0; i < count; i++)
+        entity->shown[i] =
+            (TvDated){widen(run, &attributes[i], next[i]), read_time(next[count + i], base)};
     for (unsigned feed = 0; feed < star->feeds->len; feed++) {
+        next += 2 * count;
         entity->holders[feed] = *next++;
         TvDated *given = tv_entity_given(entity, feed);
-        for (unsigned i = 0; i < star->attribute_count; i++, next += 2) {
-            bool is_own = next[1].kind == TV_NULL || (next[1].integer & 1) != 0;
+        for (size_t i = 0; i < count; i++) {
+            TvValue since = next[count + i];
+            bool is_own = since.kind == TV_NULL || (since.integer & 1) != 0;
             given[i] =
-                (TvDated){is_own ? widen(run, &attributes[i], next[0]) : entity->shown[i].value,
-                          read_time(next[1], base)};
+                (TvDated){is_own ? widen(run, &attributes[i], next[i]) : entity->shown[i].value,
+                          read_time(since, base)};
         }
     }
 }
@@ -113,19 +121,22 @@ void tv_entity_save(TvEtlRun *run, const TvEntity *entity)
     entity->row[ENDED] = stored_time(entity->ended, base, false);
     TvValue *next =
         mempcpy(entity->row + IDENTITY, entity->identity, star->lead_count * sizeof(TvValue));
-    for (unsigned i = 0; i < star->attribute_count; i++) {
-        *next++ = entity->shown[i].value;
-        *next++ = stored_time(entity->shown[i].since, base, false);
+    size_t count = star->attribute_count;
+    for (size_t i = 0; i < count; i++)
         if (star->fields[star->lead_count + i].change_type == 3)
             *next++ = entity->previous[i];
+    for (size_t i = 0; i < count; i++) {
+        next[i] = entity->shown[i].value;
+        next[count + i] = stored_time(entity->shown[i].since, base, false);
     }
     for (unsigned feed = 0; feed < star->feeds->len; feed++) {
+        next += 2 * count;
         *next++ = entity->holders[feed];
         const TvDated *given = tv_entity_given(entity, feed);
-        for (unsigned i = 0; i < star->attribute_count; i++) {
+        for (size_t i = 0; i < count; i++) {
             bool differs = !tv_value_is_identical(given[i].value, entity->shown[i].value);
-            *next++ = differs ? given[i].value : tv_null();
-            *next++ = stored_time(given[i].since, base, differs);
+            next[i] = differs ? given[i].value : tv_null();
+            next[count + i] = stored_time(given[i].since, base, differs);
         }
     }
     run->state->put(run->state, star->entities, entity->key, entity->row);

@@ -60,7 +60,7 @@ struct TvFeed {
     TvTable *row;       /* those columns; its `key` is the feed's */
     TvTable *mapped;    /* the fields before cleaning */
     TvFeedField *fields;
-
+    uint64_t links; /* a fact's: a hash of its references' names, and of how each is resolved */
     /* Set by a load that finds the declaration changed: every row goes through again. With
      * `reads_changed`, old digests also say nothing of whether a row was edited. */
     bool redeclared;

@@ -267,6 +267,10 @@ bool tv_load_dimension(TvEtlRun *run, const TvEtlStore *queue, TvBatch *entities
                  tv_entity_new(run, star),
                  tv_arena_alloc(&run->arena, star->attribute_count * sizeof(TvDated)),
                  tv_etl_values(run, star->table->shape->column_count + 2)};
+    run->state->expect(run->state, star->entities, entities->values, entities->width,
+                       entities->rows);
+    run->state->expect(run->state, star->versions, entities->values, entities->width,
+                       entities->rows);
     for (size_t i = 0; i < entities->rows; i++) {
         load.touched = tv_batch_row(entities, i)[1].integer;
         if (!load_entity(&load, tv_batch_row(entities, i)[0], error))

@@ -1,5 +1,6 @@
 sources += files(
   'audit.c',
+  'batches.c',
   'bind_feed.c',
   'bind_star.c',
   'bind_stores.c',
@@ -15,6 +16,7 @@ sources += files(
   'load_dimension.c',
   'load_facts.c',
   'quarantine.c',
+  'record_pool.c',
   'records.c',
   'resolve_keys.c',
   'schema.c',

@@ -12,13 +12,7 @@ static TvValue take_text(TvEtlRun *run)
 static TvValue row_as_json(TvEtlRun *run, const TvTable *shape, const TvValue *row)
 {
     run->buffer.length = 0;
-    for (unsigned i = 0; i < shape->column_count; i++) {
-        tv_buffer_append_byte(&run->buffer, i == 0 ? '{' : ',');
-        tv_json_append_string(&run->buffer, shape->columns[i].name, strlen(shape->columns[i].name));
-        tv_buffer_append_byte(&run->buffer, ':');
-        tv_json_append_value(&run->buffer, &row[i]);
-    }
-    tv_buffer_append_byte(&run->buffer, '}');
+    tv_json_append_object(&run->buffer, shape->columns, row, shape->column_count);
     return take_text(run);
 }
 
@@ -94,19 +88,36 @@ static void show(TvEtlRun *run, const TvFeed *feed, TvValue hash, const TvValue 
     run->feeds[feed->number].newly_quarantined++;
 }
 
+static bool is_held_again(TvEtlRun *run, const TvFeed *feed, uint64_t hash, TvValue *held)
+{
+    return run->state->get(run->state, feed->held, tv_integer((int64_t)hash), held) ==
+           TV_ROW_MARKED;
+}
+
+/* Rows that are alike in every value take the next free hashes. There may be millions, so the end
+ * of those that are taken is found by halves. */
+static TvValue find_free_hash(TvEtlRun *run, const TvFeed *feed, uint64_t first, TvValue *held)
+{
+    uint64_t taken = 0;
+    uint64_t vacant = 0;
+    for (; is_held_again(run, feed, first + vacant, held); vacant = 2 * vacant + 1)
+        taken = vacant;
+    while (vacant - taken > 1) {
+        uint64_t middle = taken + (vacant - taken) / 2;
+        *(is_held_again(run, feed, first + middle, held) ? &taken : &vacant) = middle;
+    }
+    return tv_integer((int64_t)(first + vacant));
+}
+
 static void hold(TvEtlRun *run, const TvFeed *feed, const TvValue *change, TvRefusal refusal,
                  TvValue text)
 {
-    /* Rows that are alike in every value take the next free hashes. */
+
     uint64_t digest =
         (uint64_t)change[TV_CHANGE_DIGEST].integer + (refusal.reason == TV_REASON_SAME_KEY);
     TvValue *held = tv_etl_values(run, feed->held->shape->column_count);
-    TvValue hash;
-    TvPresence presence = TV_ROW_MARKED;
-    while (presence == TV_ROW_MARKED) {
-        hash = tv_integer((int64_t)digest++);
-        presence = run->state->visit(run->state, feed->held, hash, held);
-    }
+    TvValue hash = find_free_hash(run, feed, digest, held);
+    TvPresence presence = run->state->visit(run->state, feed->held, hash, held);
     if (tv_quarantine_is_discarded(run, feed, hash)) {
         run->feeds[feed->number].discarded++;
         return;

@@ -2,113 +2,36 @@
  * slot holds its address below 16 bits of its hash. */
 #include "warehouse/records.h"
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "model/packed_row.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 /* Only REMOVED is ever stored. */
 enum { REMOVED = 1, REPLACED = 2, MARKED = 4, CHANGED = 8 };
-enum { LONG_SIZE = 255, ADDRESS_BITS = 48, FETCHED_AHEAD = 64, CHUNKS_BETWEEN_EVICTIONS = 2 };
+enum { LONG_SIZE = 255, ADDRESS_BITS = 48, FETCHED_AHEAD = 64 };
 
-enum { WALKED_AHEAD = 4096 };
+enum { WALKED_AHEAD = 4096, VISITS_BETWEEN_EVICTIONS = 1 << 15, MOST_TRUST = 4, MOST_PADDING = 8 };
+/* In place of a value's kind: the value before it again, as often as the high bits say. */
+enum { REPEAT = 15, MOST_REPEATS = 15 };
 
 #define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
 #define FIRST_CHUNK ((size_t)64 << 10)
 #define LARGE_CHUNK ((size_t)8 << 20)
 #define BLOCK_SIZE ((size_t)1000 << 10)
 
-typedef struct {
-    char *start;
-    size_t used;
-    size_t size;
-    bool is_mapped;
-} Chunk;
-
-TvRecordPool tv_record_pool_new(size_t limit)
-{
-    return (TvRecordPool){
-        .limit = limit, .file = -1, .mapped = g_ptr_array_new_with_free_func(g_free)};
-}
-
-void tv_record_pool_clear(TvRecordPool *pool)
-{
-    for (unsigned i = 0; i < pool->mapped->len; i++)
-        munmap(((Chunk *)pool->mapped->pdata[i])->start, ((Chunk *)pool->mapped->pdata[i])->size);
-    if (pool->file >= 0)
-        close(pool->file);
-    g_ptr_array_unref(pool->mapped);
-    g_clear_error(&pool->error);
-}
-
-/* The pages stay in the file, and come back when they are next touched. */
-static void evict(const TvRecordPool *pool)
-{
-    for (unsigned i = 0; i < pool->mapped->len; i++) {
-        const Chunk *chunk = pool->mapped->pdata[i];
-        madvise(chunk->start, chunk->size, MADV_DONTNEED);
-    }
-}
-
-static void evict_now(TvRecordPool *pool)
-{
-    g_mutex_lock(&pool->lock);
-    evict(pool);
-    g_mutex_unlock(&pool->lock);
-}
-
-bool tv_record_pool_check(TvRecordPool *pool, GError **error)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
-    if (pool->error != NULL)
-        g_propagate_error(error, g_error_copy(pool->error));
-    return pool->error == NULL;
-}
-
-static bool map_chunk(TvRecordPool *pool, Chunk *chunk)
-{
-    if (pool->file < 0)
-        pool->file = tv_file_temporary(&pool->error);
-    if (pool->file < 0)
-        return false;
-    errno = posix_fallocate(pool->file, (off_t)pool->file_size, (off_t)chunk->size);
-    chunk->start = errno != 0 ? MAP_FAILED
-                              : mmap(NULL, chunk->size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                                     pool->file, (off_t)pool->file_size);
-    if (chunk->start == MAP_FAILED)
-        return tv_fail_errno(&pool->error, "could not grow a temporary file");
-    if (pool->mapped->len % CHUNKS_BETWEEN_EVICTIONS == 0)
-        evict(pool);
-    pool->file_size += chunk->size;
-    g_ptr_array_add(pool->mapped, g_memdup2(chunk, sizeof *chunk));
-    return true;
-}
-
 static char *allocate(TvRecords *records, size_t size)
 {
     GArray *chunks = records->chunks;
-    Chunk *last = chunks->len > 0 ? &g_array_index(chunks, Chunk, chunks->len - 1) : NULL;
+    TvRecordChunk *last =
+        chunks->len > 0 ? &g_array_index(chunks, TvRecordChunk, chunks->len - 1) : NULL;
     if (G_LIKELY(last != NULL && last->used + size + TV_BUFFER_SLACK <= last->size)) {
         last->used += size;
         return last->start + last->used - size;
     }
-    TvRecordPool *pool = records->pool;
-    Chunk chunk = {.used = size,
-                   .size = last != NULL ? MIN(4 * last->size, LARGE_CHUNK) : FIRST_CHUNK};
+    TvRecordChunk chunk = {.used = size,
+                           .size = last != NULL ? MIN(4 * last->size, LARGE_CHUNK) : FIRST_CHUNK};
     while (chunk.size < size + TV_BUFFER_SLACK)
         chunk.size *= 2;
-    g_mutex_lock(&pool->lock);
-    chunk.is_mapped =
-        pool->held + chunk.size > pool->limit && pool->error == NULL && map_chunk(pool, &chunk);
-    g_mutex_unlock(&pool->lock);
-    if (!chunk.is_mapped) {
-        chunk.start = tv_pages_new(chunk.size);
-        pool->held += chunk.size;
-    }
+    tv_record_pool_take(records->pool, &chunk);
     g_array_append_val(chunks, chunk);
     return chunk.start;
 }
@@ -123,18 +46,13 @@ static void resize_slots(TvRecords *records, size_t capacity)
 
 TvRecords tv_records_new(TvRecordPool *pool, size_t width)
 {
-    return (TvRecords){pool, width, g_array_new(FALSE, FALSE, sizeof(Chunk))};
+    return (TvRecords){pool, width, g_array_new(FALSE, FALSE, sizeof(TvRecordChunk))};
 }
 
 void tv_records_clear(TvRecords *records)
 {
-    for (unsigned i = 0; records->chunks != NULL && i < records->chunks->len; i++) {
-        const Chunk *chunk = &g_array_index(records->chunks, Chunk, i);
-        if (chunk->is_mapped)
-            continue;
-        tv_pages_free(chunk->start, chunk->size);
-        records->pool->held -= chunk->size;
-    }
+    for (unsigned i = 0; records->chunks != NULL && i < records->chunks->len; i++)
+        tv_record_pool_give_back(records->pool, &g_array_index(records->chunks, TvRecordChunk, i));
     if (records->chunks != NULL)
         resize_slots(records, 0);
     g_clear_pointer(&records->chunks, g_array_unref);
@@ -169,6 +87,47 @@ static inline const char *read_key(const char *record, TvValue *key)
     return tv_value_unpack(body_of(record, &size), key);
 }
 
+static void pack(TvBuffer *out, const TvValue *row, size_t width)
+{
+    size_t packed = 0;
+    for (size_t next = 1; next < width;) {
+        unsigned repeats = 0;
+        while (next + repeats < width && repeats < MOST_REPEATS &&
+               !tv_kind_has_bytes(row[next - 1].kind) &&
+               tv_value_is_identical(row[next + repeats], row[next - 1]))
+            repeats++;
+        if (repeats > 0) {
+            tv_row_pack(out, row + packed, next - packed);
+            tv_buffer_append_byte(out, (char)(repeats << 4 | REPEAT));
+            packed = next + repeats;
+        }
+        next += MAX(repeats, 1);
+    }
+    tv_row_pack(out, row + packed, width - packed);
+}
+
+static inline void unpack(const char *packed, TvValue *row, size_t width)
+{
+    TvValue last = tv_null();
+    for (const TvValue *end = row + width; row < end;) {
+        if ((*packed & 15) != REPEAT) {
+            packed = tv_value_unpack(packed, &last);
+            *row++ = last;
+            continue;
+        }
+        for (unsigned repeats = (uint8_t)*packed++ >> 4; repeats > 0 && row < end; repeats--)
+            *row++ = last;
+    }
+}
+
+/* Returns where the row starts, or NULL if the record has another key. */
+static inline const char *match_key(const char *record, TvValue key)
+{
+    TvValue found;
+    const char *row = read_key(record, &found);
+    return tv_value_is_identical(found, key) ? row : NULL;
+}
+
 static inline uint64_t hash_of(TvValue key)
 {
     return key.kind == TV_TEXT ? tv_hash_bytes(key.bytes, key.length, 0)
@@ -195,20 +154,13 @@ static inline uint64_t *probe(const TvRecords *records, uint64_t hash, size_t *a
     }
 }
 
-/* The key's slot, or the empty one that it would take. `row` is where its row starts. */
-static inline uint64_t *find(const TvRecords *records, TvValue key, uint64_t hash, const char **row)
+/* The key's slot, or the empty one that it would take. */
+static inline uint64_t *find(TvRecords *records, TvValue key, uint64_t hash)
 {
+    records->searched++;
     for (size_t at = hash;;) {
         uint64_t *slot = probe(records, hash, &at);
-        if (*slot == 0)
-            return slot;
-        TvValue found;
-        *row = read_key(record_in(*slot), &found);
-        if (found.kind == key.kind &&
-            (key.kind != TV_TEXT
-                 ? found.integer == key.integer
-                 : found.length == key.length &&
-                       (key.length == 0 || memcmp(found.bytes, key.bytes, key.length) == 0)))
+        if (*slot == 0 || match_key(record_in(*slot), key) != NULL)
             return slot;
     }
 }
@@ -225,7 +177,7 @@ static void occupy(TvRecords *records, uint64_t *slot, const char *record, uint6
     *slot = slot_for(record, hash);
 }
 
-static void index_chunk(TvRecords *records, const Chunk *chunk)
+static void index_chunk(TvRecords *records, const TvRecordChunk *chunk)
 {
     const char *next = chunk->start;
     while (next < chunk->start + chunk->used) {
@@ -241,9 +193,8 @@ static void index_chunk(TvRecords *records, const Chunk *chunk)
             hashes[count] = hash_of(keys[count]);
             __builtin_prefetch(&records->slots[hashes[count++] & (records->capacity - 1)]);
         }
-        const char *row = NULL;
         for (size_t i = 0; i < count; i++)
-            occupy(records, find(records, keys[i], hashes[i], &row), group[i], hashes[i]);
+            occupy(records, find(records, keys[i], hashes[i]), group[i], hashes[i]);
     }
 }
 
@@ -255,21 +206,40 @@ static void index_with_room_for(TvRecords *records, size_t keys)
     resize_slots(records, capacity);
     records->keys = records->live = 0;
     for (unsigned i = 0; i < records->chunks->len; i++) {
-        index_chunk(records, &g_array_index(records->chunks, Chunk, i));
-        if (i % CHUNKS_BETWEEN_EVICTIONS == 0)
-            evict_now(records->pool);
+        index_chunk(records, &g_array_index(records->chunks, TvRecordChunk, i));
+        if (i % TV_CHUNKS_BETWEEN_EVICTIONS == 0)
+            tv_record_pool_evict(records->pool);
     }
+}
+
+/* The zeros after a chunk's last record have no size. */
+static inline char *look_up(TvRecords *records, TvValue key)
+{
+    char *guess = records->guess;
+    bool is_right = records->trust > 0 && guess[1] != 0 && match_key(guess, key) != NULL;
+    char *record =
+        is_right && !(*guess & REPLACED) ? guess : record_in(*find(records, key, hash_of(key)));
+    records->guessed += is_right;
+    if (record == NULL)
+        return NULL;
+    if (is_right || record == guess) {
+        records->trust = MOST_TRUST;
+        records->guess = after(guess);
+        return record;
+    }
+    size_t size = 0;
+    records->trust -= records->trust > 0;
+    records->guess = body_of(record, &size);
+    records->guess += size;
+    return record;
 }
 
 TvPresence tv_records_get(TvRecords *records, TvValue key, TvValue *row, bool marks)
 {
-    if (records->live == 0)
-        return TV_ROW_ABSENT;
-    const char *packed = NULL;
-    char *record = record_in(*find(records, key, hash_of(key), &packed));
+    char *record = records->live > 0 ? look_up(records, key) : NULL;
     if (record == NULL || (*record & REMOVED))
         return TV_ROW_ABSENT;
-    tv_row_unpack(packed, row, records->width);
+    unpack(read_key(record, &key), row, records->width);
     TvPresence presence = *record & MARKED ? TV_ROW_MARKED : TV_ROW_UNMARKED;
     if (marks)
         *record |= MARKED;
@@ -292,16 +262,17 @@ void tv_records_put(TvRecords *records, TvValue key, const TvValue *row)
     TvBuffer *packed = &records->packed;
     packed->length = 0;
     tv_row_pack(packed, &key, 1);
-    tv_row_pack(packed, row, records->width);
+    pack(packed, row, records->width);
     if (G_UNLIKELY(records->keys >= records->capacity / 4 * 3))
         index_with_room_for(records, records->keys);
     uint64_t hash = hash_of(key);
-    const char *unused = NULL;
-    uint64_t *slot = find(records, key, hash, &unused);
+    uint64_t *slot = find(records, key, hash);
     char *old = record_in(*slot);
     size_t size = 0;
     char *body = old != NULL && !(*old & REMOVED) ? body_of(old, &size) : NULL;
-    bool fits = body != NULL && size == packed->length;
+    bool fits = body != NULL && size >= packed->length && size <= packed->length + MOST_PADDING;
+    while (fits && packed->length < size)
+        tv_buffer_append_byte(packed, 0);
     if (fits && !(*old & CHANGED) && memcmp(body, packed->data, size) == 0) {
         *old |= MARKED;
         return;
@@ -317,8 +288,7 @@ void tv_records_put(TvRecords *records, TvValue key, const TvValue *row)
 
 void tv_records_remove(TvRecords *records, TvValue key)
 {
-    const char *unused = NULL;
-    char *record = records->live > 0 ? record_in(*find(records, key, hash_of(key), &unused)) : NULL;
+    char *record = records->live > 0 ? record_in(*find(records, key, hash_of(key))) : NULL;
     if (record == NULL || (*record & REMOVED))
         return;
     records->changed += !(*record & CHANGED);
@@ -326,10 +296,13 @@ void tv_records_remove(TvRecords *records, TvValue key)
     *record |= REMOVED | CHANGED;
 }
 
-void tv_records_expect(const TvRecords *records, const TvValue *keys, size_t stride, size_t count)
+void tv_records_expect(TvRecords *records, const TvValue *keys, size_t stride, size_t count)
 {
-    enum { GROUP = 64, SMALL_RECORD = 32, FITS_IN_CACHE = 1 << 14 };
-    for (size_t first = 0; records->capacity > FITS_IN_CACHE && first < count; first += GROUP) {
+    enum { GROUP = 64, SMALL_RECORD = 32, FITS_IN_CACHE = 1 << 14, GUESSES_A_SEARCH = 8 };
+    bool pays = records->capacity > FITS_IN_CACHE &&
+                records->guessed <= GUESSES_A_SEARCH * records->searched;
+    records->guessed = records->searched = 0;
+    for (size_t first = 0; pays && first < count; first += GROUP) {
         uint64_t hashes[GROUP];
         size_t size = MIN(GROUP, count - first);
         for (size_t i = 0; i < size; i++) {
@@ -354,15 +327,23 @@ static bool each_record(const TvRecords *records, int skipped, RecordVisitor vis
                         GError **error)
 {
     unsigned count = records->chunks->len;
-    size_t last_used = count > 0 ? g_array_index(records->chunks, Chunk, count - 1).used : 0;
+    size_t last_used =
+        count > 0 ? g_array_index(records->chunks, TvRecordChunk, count - 1).used : 0;
     for (unsigned i = 0; i < count; i++) {
-        Chunk chunk = g_array_index(records->chunks, Chunk, i);
+        TvRecordChunk chunk = g_array_index(records->chunks, TvRecordChunk, i);
         const char *end = chunk.start + (i + 1 < count ? chunk.used : last_used);
-        for (const char *record = chunk.start; record < end; record = after(record))
-            if (!(*record & skipped) && !visit(data, record, error))
+        size_t visited = 0;
+        for (const char *record = chunk.start; record < end; record = after(record)) {
+            if (*record & skipped)
+                continue;
+            if (!visit(data, record, error))
                 return false;
+            /* A visitor brings in the pages of other stores. */
+            if (++visited % VISITS_BETWEEN_EVICTIONS == 0)
+                tv_record_pool_evict(records->pool);
+        }
         if (chunk.is_mapped)
-            evict_now(records->pool);
+            tv_record_pool_evict(records->pool);
     }
     return true;
 }
@@ -378,7 +359,7 @@ static bool visit_row(void *data, const char *record, GError **error)
 {
     const Walk *walk = data;
     TvValue key;
-    tv_row_unpack(read_key(record, &key), walk->row, walk->width);
+    unpack(read_key(record, &key), walk->row, walk->width);
     return walk->visitor(walk->data, key, walk->row, error);
 }
 

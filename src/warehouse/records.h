@@ -2,24 +2,8 @@
  * reading it back is a copy and saving it is an append. */
 #pragma once
 
+#include "warehouse/record_pool.h"
 #include "warehouse/state.h"
-
-/* Memory for the records of all stores. Past `limit` it comes from a nameless file. */
-typedef struct {
-    size_t limit;
-    _Atomic size_t held;
-    GMutex lock;       /* guards the rest, so that each store may have a thread of its own */
-    int file;          /* -1 at first */
-    GPtrArray *mapped; /* the pieces of the file */
-    uint64_t file_size;
-    GError *error; /* the file failed */
-} TvRecordPool;
-
-TvRecordPool tv_record_pool_new(size_t limit);
-/* Reports a failure of the file, after which memory was used in its place. */
-bool tv_record_pool_check(TvRecordPool *pool, GError **error);
-/* After every store that uses it. */
-void tv_record_pool_clear(TvRecordPool *pool);
 
 typedef struct {
     TvRecordPool *pool;
@@ -32,6 +16,11 @@ typedef struct {
     size_t stored;  /* records that were added from blocks */
     size_t changed; /* rows put or removed since, with repeats counted once */
     TvBuffer packed;
+    /* A source tends to keep its order, so the record after the last one found is tried first. */
+    char *guess;     /* may be NULL */
+    unsigned trust;  /* how many more times it may be wrong */
+    size_t guessed;  /* since the last `tv_records_expect` */
+    size_t searched; /* likewise */
 } TvRecords;
 
 TvRecords tv_records_new(TvRecordPool *pool, size_t width);
@@ -44,7 +33,7 @@ void tv_records_put(TvRecords *records, TvValue key, const TvValue *row);
 void tv_records_remove(TvRecords *records, TvValue key);
 bool tv_records_walk(TvRecords *records, bool only_unmarked, TvRowVisitor visitor, void *data,
                      GError **error);
-void tv_records_expect(const TvRecords *records, const TvValue *keys, size_t stride, size_t count);
+void tv_records_expect(TvRecords *records, const TvValue *keys, size_t stride, size_t count);
 
 /* Adds a block that `tv_records_save` made; later records replace earlier ones. The store can be
  * used again after `tv_records_index`. */

@@ -27,7 +27,7 @@ static int64_t compare_links(const Resolution *work, TvValue *change)
     const TvStar *star = work->feed->star;
     TvValue *fields = tv_change_fields(work->feed, change);
     TvValue date = star->time_field >= 0 ? fields[star->time_field] : tv_null();
-    uint64_t links = tv_row_digest(work->run, fields, star->lead_count);
+    uint64_t links = work->feed->links + tv_row_digest(work->run, fields, star->lead_count);
     if (star->time_field >= (int)star->lead_count)
         links += tv_row_digest(work->run, &date, 1);
     links >>= 8;

@@ -25,6 +25,12 @@ bool tv_quarantine(TvEtlRun *run, const TvFeed *feed, const TvValue *change, TvR
 bool tv_quarantine_release(TvEtlRun *run, const TvFeed *feed, GError **error);
 bool tv_quarantine_is_discarded(TvEtlRun *run, const TvFeed *feed, TvValue hash);
 
+/* Walks a store that does not change meanwhile, so that the visitor can have the state fetch ahead.
+ * Each row of a batch starts with its key. The visitor may overwrite the batch. */
+typedef bool (*TvRowsVisitor)(void *data, TvBatch *rows, GError **error);
+bool tv_etl_walk_batches(TvEtlRun *run, const TvEtlStore *store, TvRowsVisitor visitor, void *data,
+                         GError **error);
+
 static inline TvValue *tv_etl_values(TvEtlRun *run, size_t count)
 {
     return memset(tv_arena_alloc(&run->arena, count * sizeof(TvValue)), 0, count * sizeof(TvValue));

@@ -272,3 +272,13 @@ def test_assertions_are_in_the_dialect_of_a_warehouse_that_is_never_opened(trans
 def test_a_wrong_call_is_refused(transvase, options, message):
     projects.mistakes(transvase)
     assert message in transvase.error("warehouse", "check", *options)
+
+
+@pytest.mark.parametrize("cells, is_narrowed", [("1", True), ("6", False)])
+def test_the_verdict_says_whether_cells_left_histories_out(transvase, cells, is_narrowed):
+    one_table(transvase, "code TEXT, name TEXT", identity="code", attributes=["name"])
+    options = ["--changes", "2", "--cells", cells]
+    assert check(transvase, *options)["narrowed_by_cells"] == is_narrowed
+    text = transvase("warehouse", "check", *options).stdout
+    assert "Verdict: holds, within the scope" in text
+    assert ("Not ruled out: a history that alters over 1 cell in 2 changes" in text) == is_narrowed

@@ -190,3 +190,26 @@ def test_no_type_starts_a_version_when_another_attribute_changes(transvase, requ
     assert load(transvase)["loaded"] == 1
     source.execute("UPDATE t SET n = 1")
     assert load(transvase)["tables"]["dim_d"]["updated"] == 1
+
+
+def test_a_reference_keeps_its_dimension_and_a_new_one_is_resolved(mart):
+    mart.add_books("1, 'x', 'Emma'")
+    mart.add_sales("1, 1, '2024-06-01', 5")
+    mart.load()
+    mart.sales["references"] = {"book": "date", "day": "date"}
+    assert 'holds keys of "book", and not of "date"' in mart.run(status=2).stderr
+    mart.sales["references"] = {"work": "book", "day": "date"}
+    mart.sales["from"][0]["fields"] = {"work": "book"}
+    mart.load()
+    assert mart.query("SELECT book_key, work_key FROM fact_sales") == [(1, 1)]
+    mart.sales["references"]["work"] = {"dimension": "book", "by": "identity"}
+    assert mart.load()["quarantined"] == 1
+
+
+def test_many_rows_that_are_all_alike_are_each_held_once(mart):
+    mart.a("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)"
+           " INSERT INTO sale SELECT 7, NULL, NULL, 5 FROM n")
+    assert mart.load()["newly_quarantined"] == 29999
+    mart.a("DELETE FROM sale WHERE rowid > 20000")
+    assert mart.load()["newly_quarantined"] == 0
+    assert mart.query("SELECT count(*) FROM quarantine_sales") == [(19999,)]

@@ -4,11 +4,10 @@
 
 #include "sql/walk.h"
 
-#include <math.h>
-
 /* Of two layouts that are as fast, the one with fewer copies wins. */
 #define PRICE_OF_A_COPY 0.01
 #define LEAST_GAIN 1e-6
+#define UNPLANNED_SECONDS 1e9
 
 typedef struct {
     unsigned count;
@@ -17,10 +16,19 @@ typedef struct {
     unsigned columns[2];
 } Move;
 
+/* A layout that was reached, or one move from it. */
 typedef struct {
-    TvSpread *spread;
+    const TvSpread *spread;
+    const Move *move; /* may be NULL */
     double price;
 } Found;
+
+/* What a move would add to the layout of the moment. */
+typedef struct {
+    double seconds;
+    double copied; /* rows */
+    bool is_known;
+} Effect;
 
 typedef struct {
     const TvWorkload *workload;
@@ -30,6 +38,8 @@ typedef struct {
     GArray *moves;
     GHashTable *seconds; /* from a query and the placements of its tables */
     GArray *found;
+    GPtrArray *reached; /* TvSpread *; owned */
+    GPtrArray *readers; /* for each table, the queries (TvQuery *) that read it */
 } Search;
 
 static void add_move(Search *search, Move move)
@@ -100,50 +110,142 @@ static double query_seconds(Search *search, const TvQuery *query, const TvSpread
         return *known;
     g_autoptr(TvProgram) program =
         tv_program_new(query->plan, spread, search->model, search->ranks, NULL);
-    double seconds = program != NULL ? tv_program_seconds(program, search->model) : INFINITY;
+    double seconds =
+        program != NULL ? tv_program_seconds(program, search->model) : UNPLANNED_SECONDS;
     g_hash_table_insert(search->seconds, g_strdup(key->str), g_memdup2(&seconds, sizeof seconds));
     return seconds;
 }
 
-static double price_of(Search *search, const TvSpread *spread)
+static bool reads(const Search *search, const TvQuery *query, unsigned table)
 {
-    double seconds = 0;
+    return g_ptr_array_find(search->readers->pdata[table], query, NULL);
+}
+
+static void note_readers(Search *search, TvQuery *query)
+{
+    for (unsigned i = 0; i < query->plan->relations->len; i++) {
+        const TvTable *table = ((const TvRelation *)query->plan->relations->pdata[i])->table;
+        unsigned position = tv_census_position(search->census, table);
+        if (table != NULL && !reads(search, query, position))
+            g_ptr_array_add(search->readers->pdata[position], query);
+    }
+}
+
+static double copied_rows(const TvSpread *spread, unsigned table)
+{
+    return spread->tables[table].kind == TV_BY_REPLICATING ? spread->census->tables[table].rows : 0;
+}
+
+/* Of the queries and the tables that the move touches. */
+static Effect weigh_part(Search *search, const TvSpread *spread, const Move *move)
+{
+    Effect part = {0};
+    for (unsigned i = 0; i < move->count && (i == 0 || move->tables[1] != move->tables[0]); i++) {
+        const GPtrArray *queries = search->readers->pdata[move->tables[i]];
+        for (unsigned j = 0; j < queries->len; j++) {
+            const TvQuery *query = queries->pdata[j];
+            if (i == 0 || !reads(search, query, move->tables[0]))
+                part.seconds += query->weight * query_seconds(search, query, spread);
+        }
+        part.copied += copied_rows(spread, move->tables[i]);
+    }
+    return part;
+}
+
+static TvPlacement placement_of(const Move *move, unsigned end)
+{
+    return (TvPlacement){move->kind, {(unsigned *)&move->columns[end], move->kind == TV_BY_HASH}};
+}
+
+static Effect try_move(Search *search, TvSpread *spread, const Move *move)
+{
+    Effect before = weigh_part(search, spread, move);
+    TvPlacement old[2];
+    for (unsigned i = 0; i < move->count; i++) {
+        old[i] = spread->tables[move->tables[i]];
+        spread->tables[move->tables[i]] = placement_of(move, i);
+    }
+    Effect after = weigh_part(search, spread, move);
+    for (unsigned i = move->count; i-- > 0;)
+        spread->tables[move->tables[i]] = old[i];
+    return (Effect){after.seconds - before.seconds, after.copied - before.copied, true};
+}
+
+/* `move` may be NULL. */
+static TvSpread *copy_moved(const TvSpread *spread, const Move *move)
+{
+    TvSpread *moved = tv_spread_copy(spread, "advised");
+    for (unsigned i = 0; move != NULL && i < move->count; i++)
+        tv_spread_set(moved, move->tables[i], placement_of(move, i));
+    return moved;
+}
+
+/* Only the moves of tables that share a query with a moved one have another effect now. */
+static void forget_effects(const Search *search, const Move *made, Effect *effects)
+{
+    g_autofree bool *is_touched = g_new0(bool, search->census->count);
+    for (unsigned i = 0; i < made->count; i++) {
+        const GPtrArray *queries = search->readers->pdata[made->tables[i]];
+        for (unsigned j = 0; j < queries->len; j++) {
+            const GPtrArray *relations = ((const TvQuery *)queries->pdata[j])->plan->relations;
+            for (unsigned k = 0; k < relations->len; k++) {
+                const TvTable *table = ((const TvRelation *)relations->pdata[k])->table;
+                is_touched[tv_census_position(search->census, table)] |= table != NULL;
+            }
+        }
+    }
+    for (unsigned i = 0; i < search->moves->len; i++) {
+        const Move *move = &g_array_index(search->moves, Move, i);
+        effects[i].is_known &=
+            !is_touched[move->tables[0]] && !is_touched[move->tables[move->count - 1]];
+    }
+}
+
+static Effect weigh_all(Search *search, const TvSpread *spread, double *rows)
+{
+    Effect all = {0};
     for (unsigned i = 0; i < search->workload->queries->len; i++) {
         const TvQuery *query = search->workload->queries->pdata[i];
-        seconds += query->plan != NULL ? query->weight * query_seconds(search, query, spread) : 0;
+        all.seconds +=
+            query->plan != NULL ? query->weight * query_seconds(search, query, spread) : 0;
     }
-    double rows = 1;
-    double copied = 0;
     for (unsigned i = 0; i < search->census->count; i++) {
-        rows += search->census->tables[i].rows;
-        copied += spread->tables[i].kind == TV_BY_REPLICATING ? search->census->tables[i].rows : 0;
+        *rows += search->census->tables[i].rows;
+        all.copied += copied_rows(spread, i);
     }
-    return seconds * (1 + PRICE_OF_A_COPY * copied / rows);
+    return all;
 }
 
-/* Takes over `spread`. */
-static Found remember(Search *search, TvSpread *spread)
+static double price_of(Effect all, Effect change, double rows)
 {
-    Found found = {spread, price_of(search, spread)};
-    g_array_append_val(search->found, found);
-    return found;
+    return (all.seconds + change.seconds) *
+           (1 + PRICE_OF_A_COPY * (all.copied + change.copied) / rows);
 }
 
+/* Remembers each layout on its way, and those that are one move from the last. */
 static void descend(Search *search, const TvSpread *start)
 {
-    Found best = remember(search, tv_spread_copy(start, "advised"));
-    for (const TvSpread *from = NULL; from != best.spread;) {
-        from = best.spread;
+    const Move *moves = (const void *)search->moves->data;
+    g_autofree Effect *effects = g_new0(Effect, search->moves->len);
+    double rows = 1;
+    Effect all = weigh_all(search, start, &rows);
+    for (Found best = {start, NULL, price_of(all, (Effect){0}, rows)};;) {
+        TvSpread *spread = copy_moved(best.spread, best.move);
+        g_ptr_array_add(search->reached, spread);
+        best = (Found){spread, NULL, best.price};
+        guint neighbours = g_array_append_val(search->found, best)->len;
         for (unsigned i = 0; i < search->moves->len; i++) {
-            Move *move = &g_array_index(search->moves, Move, i);
-            TvSpread *next = tv_spread_copy(from, from->name);
-            for (unsigned j = 0; j < move->count; j++)
-                tv_spread_set(
-                    next, move->tables[j],
-                    (TvPlacement){move->kind, {&move->columns[j], move->kind == TV_BY_HASH}});
-            Found found = remember(search, next);
-            best = found.price < best.price * (1 - LEAST_GAIN) ? found : best;
+            effects[i] = effects[i].is_known ? effects[i] : try_move(search, spread, &moves[i]);
+            Found next = {spread, &moves[i], price_of(all, effects[i], rows)};
+            g_array_append_val(search->found, next);
+            best = next.price < best.price * (1 - LEAST_GAIN) ? next : best;
         }
+        if (best.move == NULL)
+            return;
+        g_array_set_size(search->found, neighbours);
+        all.seconds += effects[best.move - moves].seconds;
+        all.copied += effects[best.move - moves].copied;
+        forget_effects(search, best.move, effects);
     }
 }
 
@@ -152,11 +254,6 @@ static int compare_found(const void *left, const void *right)
     double one = ((const Found *)left)->price;
     double other = ((const Found *)right)->price;
     return (one > other) - (one < other);
-}
-
-static void clear_found(void *found)
-{
-    tv_spread_free(((Found *)found)->spread);
 }
 
 static void descend_from_all(Search *search, const GPtrArray *starts)
@@ -177,12 +274,18 @@ GPtrArray *tv_advise(const TvWorkload *workload, const TvCensus *census, const G
     g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(Move));
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Found));
     g_autoptr(GHashTable) seconds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_array_set_clear_func(found, clear_found);
-    Search search = {workload, census, model, ranks, moves, seconds, found};
+    g_autoptr(GPtrArray) reached = g_ptr_array_new_with_free_func((GDestroyNotify)tv_spread_free);
+    g_autoptr(GPtrArray) readers =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (unsigned i = 0; i < census->count; i++)
+        g_ptr_array_add(readers, g_ptr_array_new());
+    Search search = {workload, census, model, ranks, moves, seconds, found, reached, readers};
     for (unsigned i = 0; i < workload->queries->len; i++) {
-        const TvPlan *plan = ((const TvQuery *)workload->queries->pdata[i])->plan;
-        if (plan != NULL)
-            tv_select_walk(plan->select, add_select_moves, &search);
+        TvQuery *query = workload->queries->pdata[i];
+        if (query->plan == NULL)
+            continue;
+        tv_select_walk(query->plan->select, add_select_moves, &search);
+        note_readers(&search, query);
     }
     descend_from_all(&search, starts);
     g_array_sort(found, compare_found);
@@ -192,7 +295,7 @@ GPtrArray *tv_advise(const TvWorkload *workload, const TvCensus *census, const G
         const Found *next = &g_array_index(found, Found, i);
         /* Layouts that differ only where it hardly matters are one piece of advice. */
         if (next->price > last * 1.02) {
-            g_ptr_array_add(best, tv_spread_copy(next->spread, "advised"));
+            g_ptr_array_add(best, copy_moved(next->spread, next->move));
             last = next->price;
         }
     }

@@ -387,6 +387,25 @@ static bool check_name_is_new(const Set *set, const TvTableWriter *writer, GErro
     return true;
 }
 
+/* Inside a transaction nothing need be staged, and SQLite reads its whole schema for each rename.
+ */
+static bool make_in_place(TvTableWriter *writer, const TvTable *shape, GError **error)
+{
+    TvDatabase *database = writer->lanes[0].database;
+    g_autoptr(TvTable) named = copy_shape(shape, writer->table);
+    writer->is_staged = false;
+    writer->mode = TV_WRITE_APPEND;
+    return tv_database_drop_table(database, writer->table, 0, error) &&
+           tv_database_create_table(database, named, 0, error);
+}
+
+static TvTable written_shape(const TvTable *table)
+{
+    TvTable shape = *table;
+    shape.key.count = table->key_enforced ? table->key.count : 0;
+    return shape;
+}
+
 /* A transaction that is already open keeps other runs out, and leaves nothing behind. */
 static bool add_writer(const Set *set, const TvTableTarget *target, const TvTable *shape,
                        TvContext *context, GError **error)
@@ -403,14 +422,15 @@ static bool add_writer(const Set *set, const TvTableTarget *target, const TvTabl
         return blame_table(writer, error);
     g_autofree char *lock = writer->staging;
     writer->staging = g_strdup_printf("%s_%u", lock, set->writers->len);
-    return choose_way(writer, shape, error);
+    return choose_way(writer, shape, error) &&
+           (!writer->is_staged || !set->database->in_transaction ||
+            make_in_place(writer, shape, error));
 }
 
 static bool fill(TvTableWriter *writer, TvTableLoad *load, GError **error)
 {
     const TvTable *table = load->table;
-    TvTable shape = *table;
-    shape.key.count = table->key_enforced ? table->key.count : 0;
+    TvTable shape = written_shape(table);
     if (!enter_schema(writer, error) || !start(writer, &shape, error))
         return blame_table(writer, error);
     tv_progress_begin(writer->context, table->estimated_rows, "writing %s", table->name);
@@ -485,9 +505,10 @@ bool tv_table_write_all(const TvPlace *place, TvWriteMode mode, TvTableLoad *loa
     Set set = {database, loads, writers};
     bool done = database != NULL && (tv_database_can(database, TV_DATABASE_PARALLEL_WRITERS) ||
                                      tv_database_begin(database, error));
-    for (size_t i = 0; done && i < count; i++)
-        done = add_writer(&set, &(TvTableTarget){place, loads[i].table->name, mode}, loads[i].table,
-                          context, error);
+    for (size_t i = 0; done && i < count; i++) {
+        TvTable shape = written_shape(loads[i].table);
+        done = add_writer(&set, &(TvTableTarget){place, shape.name, mode}, &shape, context, error);
+    }
     done = done && fill_each(&set, true, error) &&
            (database->in_transaction || tv_database_begin(database, error)) &&
            empty_kept_tables(&set, error) && fill_each(&set, false, error) &&

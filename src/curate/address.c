@@ -6,7 +6,6 @@
 #include "curate/row_finder.h"
 #include "curate/spelling.h"
 #include "model/value_text.h"
-#include "sql/formula.h"
 
 #include <inttypes.h>
 
@@ -247,7 +246,8 @@ uint32_t tv_address_search(TvCorrections *corrections, uint32_t table, TvColumns
     g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
     Search search = {corrections->journal,    table, values, columns.count, .others = others,
                      .least_gap = G_MAXUINT64};
-    bool is_read = tv_corrections_refresh(corrections, error) &&
+    bool is_read = tv_corrections_read_log(corrections, error) &&
+                   tv_corrections_refresh(corrections, error) &&
                    tv_overlay_visit(corrections->journal, corrections->outcome, table, columns,
                                     compare_row, &search, error);
     if (is_read && search.matches != 1)
@@ -256,16 +256,23 @@ uint32_t tv_address_search(TvCorrections *corrections, uint32_t table, TvColumns
     return is_read && search.matches == 1 ? search.row : 0;
 }
 
+/* The caller frees the array. */
+static TvValue *split_row_key(const TvLoggedTable *logged, TvValue key, TvArena *arena)
+{
+    g_auto(GStrv) parts = tv_spelled_key_split(key);
+    TvValue *values = g_new0(TvValue, logged->key.count);
+    for (unsigned i = 0; i < logged->key.count && parts[i] != NULL; i++) {
+        values[i] = tv_value_copy(tv_text(parts[i]), arena);
+        tv_value_retype(&values[i], logged->table->columns[logged->key.at[i]].type.kind, arena);
+    }
+    return values;
+}
+
 static uint32_t search_corrected_key(TvCorrections *corrections, TvLoggedRow row, GError **error)
 {
     const TvLoggedTable *logged = tv_logged_table(corrections->journal, row.table);
-    g_auto(GStrv) parts = tv_spelled_key_split(row.key);
-    g_autofree TvValue *values = g_new0(TvValue, logged->key.count);
     g_auto(TvArena) arena = {0};
-    for (unsigned i = 0; i < logged->key.count && parts[i] != NULL; i++) {
-        values[i] = tv_text(parts[i]);
-        tv_value_retype(&values[i], logged->table->columns[logged->key.at[i]].type.kind, &arena);
-    }
+    g_autofree TvValue *values = split_row_key(logged, row.key, &arena);
     return tv_address_search(corrections, row.table, logged->key, values, error);
 }
 
@@ -284,7 +291,50 @@ bool tv_address_look_up(TvCorrections *corrections, uint32_t *const *cells, size
                         GError **error)
 {
     return tv_corrections_refresh(corrections, error) &&
-           tv_respell_cells(corrections->journal, cells, count, corrections->context, error);
+           tv_respell_cells(corrections->journal, cells, count, corrections->context, error) &&
+           tv_corrections_refresh(corrections, error);
+}
+
+/* The row's key as it was corrected; 0 where it was not. */
+static uint32_t corrected_key(TvCorrections *corrections, uint32_t number)
+{
+    TvJournal *journal = corrections->journal;
+    const TvLoggedRow row = *tv_logged_row(journal, number);
+    const TvLoggedTable *table = tv_logged_table(journal, row.table);
+    g_autofree TvValue *key = NULL;
+    for (uint32_t cell = row.existence; (cell = tv_logged_cell(journal, cell)->next) != 0;) {
+        for (unsigned i = 0; i < table->key.count; i++) {
+            if ((int)table->key.at[i] != tv_column_of_cell(journal, cell)->position ||
+                tv_outcome_winner(corrections->outcome, cell) == 0)
+                continue;
+            key = key != NULL ? key : split_row_key(table, row.key, &journal->arena);
+            key[i] = tv_outcome_value(corrections->outcome, journal, cell);
+        }
+    }
+    if (key == NULL || !tv_outcome_has_row(corrections->outcome, journal, number))
+        return 0;
+    TvColumns slots = {.count = table->key.count};
+    return tv_journal_find_row(journal, row.table,
+                               tv_spell_row_key(table->table, key, slots, &journal->scratch));
+}
+
+bool tv_address_follow_keys(TvCorrections *corrections, uint32_t *const *cells, size_t count,
+                            GError **error)
+{
+    enum { SEVERAL = G_MAXINT32 };
+    TvJournal *journal = corrections->journal;
+    g_autofree uint32_t *holders = g_new0(uint32_t, journal->rows->len);
+    for (uint32_t row = 1; row < journal->rows->len; row++) {
+        uint32_t *holder = &holders[corrected_key(corrections, row)];
+        *holder = *holder == 0 ? row : SEVERAL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = tv_logged_cell(journal, *cells[i])->row;
+        if (row != 0 && holders[row] != 0 && holders[row] != SEVERAL &&
+            !tv_outcome_has_row(corrections->outcome, journal, row))
+            *cells[i] = tv_journal_same_cell(journal, *cells[i], holders[row]);
+    }
+    return tv_corrections_refresh(corrections, error);
 }
 
 bool tv_address_confirm(TvCorrections *corrections, uint32_t *cell, GError **error)
@@ -308,81 +358,6 @@ bool tv_address_confirm(TvCorrections *corrections, uint32_t *cell, GError **err
     tv_fail(error, TV_ERROR_INPUT, "several rows of %s.%s have the key %s", logged->source,
             logged->name, key);
     return tv_error_hint(error, "under \"keys\", declare columns that tell them apart");
-}
-
-/* A column of any type goes on holding the kind that this cell had, where it can. */
-static TvKind guess_kind(const TvLoggedCell *cell, TvValue value, TvArena *arena)
-{
-    TvKind kind = cell->imported.kind != TV_NULL ? cell->imported.kind : TV_INTEGER;
-    return value.kind == TV_TEXT && tv_value_retype(&value, kind, arena) ? kind : TV_NULL;
-}
-
-static bool convert(const TvTable *table, const TvColumn *column, TvType type, TvValue *value,
-                    TvArena *arena)
-{
-    TvValue cast = *value;
-    if (type.kind == TV_BOOLEAN && value->kind == TV_TEXT)
-        return tv_value_cast(&cast, type, arena, value, NULL);
-    if (tv_column_spoils(column, *value) || !tv_value_retype(value, type.kind, arena))
-        return false;
-    /* SQLite ignores a declared size, and a guessed one says nothing of new values. */
-    if (column->declared_type == NULL || table->source->dialect == TV_DIALECT_SQLITE ||
-        !tv_kind_is_number(type.kind))
-        return true;
-    if (!tv_value_cast(value, type, arena, &cast, NULL) || !tv_values_agree(&cast, value))
-        return false;
-    *value = cast;
-    return true;
-}
-
-static const char *example_of(TvKind kind)
-{
-    static const char *const examples[TV_UUID + 1] = {
-        [TV_BOOLEAN] = "true or false",
-        [TV_INTEGER] = "a whole number, such as 12",
-        [TV_DATE] = "a date as 2024-01-31",
-        [TV_TIMESTAMP] = "a time as 2024-01-31T13:05:00",
-        [TV_TIMESTAMPTZ] = "a time as 2024-01-31T13:05:00Z",
-        [TV_FLOAT] = "a number, such as 12.5",
-        [TV_DECIMAL] = "a number, such as 12.5",
-        [TV_TIME] = "a time as 13:05:00",
-        [TV_INTERVAL] = "an interval as P1DT2H",
-        [TV_JSON] = "JSON text",
-        [TV_BINARY] = "bytes in base64",
-        [TV_UUID] = "a UUID in hexadecimal, with its dashes",
-    };
-    return examples[kind] != NULL ? examples[kind] : "text";
-}
-
-bool tv_address_fit(TvJournal *journal, uint32_t cell, TvValue *value, GError **error)
-{
-    const TvLoggedTable *logged = tv_table_of_cell(journal, cell);
-    unsigned position = (unsigned)tv_column_of_cell(journal, cell)->position;
-    const TvColumn *column = &logged->table->columns[position];
-    const TvValue given = *value;
-    TvType type = column->type;
-    if (given.kind == TV_NULL)
-        return !(column->not_null || tv_columns_contain(logged->key, position)) ||
-               tv_fail(error, TV_ERROR_INPUT, "the column \"%s\" of \"%s\" cannot be NULL",
-                       column->name, logged->name);
-    if (given.kind == TV_TEXT && !tv_is_utf8(given.bytes, given.length))
-        return tv_fail(error, TV_ERROR_INPUT, "the value for \"%s\" is not UTF-8", column->name);
-    if (type.kind == TV_NULL)
-        type.kind = guess_kind(tv_logged_cell(journal, cell), given, &journal->arena);
-    if (convert(logged->table, column, type, value, &journal->arena)) {
-        *value = tv_value_copy(*value, &journal->arena);
-        return true;
-    }
-    g_autofree char *shown = tv_values_describe(&given, 1);
-    g_autofree char *name = tv_type_name((TvType){type.kind, true, type.precision, type.scale});
-    tv_fail(error, TV_ERROR_INPUT, "%s does not fit the column \"%s\" of \"%s\", whose type is %s",
-            shown, column->name, logged->name, name);
-    if (tv_column_spoils(column, given))
-        return tv_error_hint(
-            error, "to keep it as it is written, add \"types: {%s.%s: text}\" to its source",
-            logged->name, column->name);
-    return tv_error_hint(error, "write %s%s", example_of(type.kind),
-                         column->declared_type ? "" : ", or set another type under \"types\"");
 }
 
 char *tv_address_key_text(const TvLoggedTable *table, TvValue key)

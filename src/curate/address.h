@@ -1,4 +1,4 @@
-/* From what a person types to rows, cells and values. Each error offers the nearest right thing. */
+/* From what a person types to rows and cells. Each error offers the nearest right thing. */
 #pragma once
 
 #include "curate/corrections.h"
@@ -17,15 +17,17 @@ uint32_t tv_address_row(TvCorrections *corrections, TvTable *table, const char *
 /* Refreshes the corrections. A cell whose key was typed as its file writes it moves to that row. */
 bool tv_address_look_up(TvCorrections *corrections, uint32_t *const *cells, size_t count,
                         GError **error);
-/* After that: makes sure that the corrected table has the row. Where it has a row that was
+/* After that, with the whole log read: each cell whose row is missing moves to the one row that was
+ * corrected to its key, if any. It spares `tv_address_confirm` a search for each. */
+bool tv_address_follow_keys(TvCorrections *corrections, uint32_t *const *cells, size_t count,
+                            GError **error);
+/* Then: makes sure that the corrected table has the row. Where it has a row that was
  * corrected to this key instead, `cell` moves there, and the corrections are refreshed. */
 bool tv_address_confirm(TvCorrections *corrections, uint32_t *cell, GError **error);
 /* The one row whose corrected `columns` hold `values`; 0 on failure. */
 uint32_t tv_address_search(TvCorrections *corrections, uint32_t table, TvColumns columns,
                            const TvValue *values, GError **error);
 
-/* `value` as the column's type, in the journal's arena; it is refused if anything would be lost. */
-bool tv_address_fit(TvJournal *journal, uint32_t cell, TvValue *value, GError **error);
 /* Splits "COLUMN=VALUE"; -1 on failure. */
 int tv_address_assignment(const TvTable *table, const char *text, const char **value,
                           GError **error);

@@ -9,20 +9,46 @@
 #include "curate/spelling.h"
 
 TvCorrections *tv_corrections_new(const TvCurationSpec *spec, TvDatabase *log,
-                                  const TvCatalog *catalog, TvContext *context, GError **error)
+                                  const TvCatalog *catalog, TvContext *context)
 {
-    g_autoptr(TvJournal) journal = tv_journal_new(catalog);
-    TvLogView view = {spec->integrates_manually ? spec->user : NULL};
-    if (log != NULL && !tv_log_read(log, &view, journal, error))
-        return NULL;
-    TvCorrections corrections = {spec, context,
-                                 .user = tv_journal_user(journal, tv_text(spec->user))};
-    corrections.journal = g_steal_pointer(&journal);
+    TvJournal *journal = tv_journal_new(catalog);
+    TvCorrections corrections = {spec,       context,
+                                 journal,    .user = tv_journal_user(journal, tv_text(spec->user)),
+                                 .log = log, .has_unplaced = true};
     return g_memdup2(&corrections, sizeof corrections);
+}
+
+void tv_corrections_close_log(TvCorrections *corrections)
+{
+    g_clear_pointer(&corrections->excerpt, tv_excerpt_free);
+    g_clear_pointer(&corrections->log, tv_database_free);
+}
+
+bool tv_corrections_read_log(TvCorrections *corrections, GError **error)
+{
+    if (corrections->log == NULL)
+        return true;
+    TvLogView view = {corrections->spec->integrates_manually ? corrections->spec->user : NULL};
+    bool done = tv_log_read(corrections->log, &view, corrections->journal, error);
+    corrections->has_unplaced = true;
+    tv_corrections_close_log(corrections);
+    return done;
+}
+
+bool tv_corrections_focus(TvCorrections *corrections, GError **error)
+{
+    const TvCurationSpec *spec = corrections->spec;
+    if (corrections->log == NULL || spec->integrates_manually || spec->policy == TV_POLICY_VOTE ||
+        spec->policy == TV_POLICY_REPUTATION)
+        return tv_corrections_read_log(corrections, error);
+    corrections->excerpt = tv_excerpt_new(corrections->log, corrections->journal, error);
+    return corrections->excerpt != NULL && (!tv_journal_needs_rekey(corrections->journal) ||
+                                            tv_corrections_read_log(corrections, error));
 }
 
 void tv_corrections_free(TvCorrections *corrections)
 {
+    tv_corrections_close_log(corrections);
     g_clear_pointer(&corrections->matches, g_ptr_array_unref);
     g_clear_pointer(&corrections->outcome, tv_outcome_free);
     tv_journal_free(corrections->journal);
@@ -126,17 +152,39 @@ static bool look_up(const TvCorrections *corrections, GError **error)
     return tv_journal_look_up(corrections->journal, corrections->context, error);
 }
 
+static bool extend_excerpt(TvCorrections *corrections, GError **error)
+{
+    TvExcerpt *excerpt = corrections->excerpt;
+    if (excerpt == NULL)
+        return true;
+    uint32_t followed = excerpt->next_operation;
+    if (!tv_excerpt_extend(excerpt, error))
+        return false;
+    corrections->has_unplaced |= excerpt->next_operation > followed;
+    return !excerpt->is_too_long || tv_corrections_read_log(corrections, error);
+}
+
+static bool place_operations(TvCorrections *corrections, GError **error)
+{
+    if (!corrections->has_unplaced)
+        return true;
+    corrections->has_unplaced = false;
+    return tv_respell_operations(corrections->journal, corrections->context, error) &&
+           tv_journal_rekey(corrections->journal, corrections->context, error) &&
+           look_up(corrections, error);
+}
+
 bool tv_corrections_refresh(TvCorrections *corrections, GError **error)
 {
     TvJournal *journal = corrections->journal;
     bool looks_wide = corrections->advises || tv_curation_spec_looks_wide(corrections->spec);
     if (looks_wide && !tv_corrections_bind_matches(corrections, error))
         return false;
-    if (!look_up(corrections, error) ||
-        (corrections->outcome == NULL &&
-         !(tv_respell_operations(journal, corrections->context, error) &&
-           tv_journal_rekey(journal, corrections->context, error) && look_up(corrections, error))))
-        return false;
+    do {
+        if (!extend_excerpt(corrections, error) || !look_up(corrections, error) ||
+            !place_operations(corrections, error))
+            return false;
+    } while (corrections->excerpt != NULL && !tv_excerpt_is_whole(corrections->excerpt));
     if (corrections->outcome && corrections->outcome->operation_count == journal->operations->len)
         return true;
     match_rows(corrections);

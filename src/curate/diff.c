@@ -4,21 +4,30 @@
 #include "curate/overlay.h"
 #include "curate/spelling.h"
 #include "format/report_value.h"
+#include "model/packed_row.h"
 #include "model/value_text.h"
 
 typedef struct Member Member;
 struct Member {
     Member *next;
     unsigned side;
-    TvValue key;
-    TvValue values[]; /* of `by`, then of the compared columns */
+    uint32_t size; /* of the values */
+    char packed[]; /* the values of `by`, then of the compared columns, and then the key */
 };
+
+enum { AHEAD = 16 };
 
 /* The rows of all sides that have the same `by` values. */
 typedef struct {
     Member *first;
     Member *last;
 } Group;
+
+typedef struct {
+    Member *member;
+    TvCode code;
+    bool has_null; /* among the `by` values, and so it matches nothing */
+} Waiting;
 
 typedef struct {
     const GArray *sides; /* TvMatchSide */
@@ -28,6 +37,12 @@ typedef struct {
     uint32_t *tables; /* by side: its logged table */
     unsigned side;    /* that is being read */
     GArray *groups;
+    TvValue *values; /* of one member, and then its key */
+    TvValue *seen;   /* by name, in the group that is compared: the last value */
+    bool *is_seen;
+    bool *differs;
+    Waiting waiting[AHEAD]; /* while their slots are fetched */
+    size_t read;
     TvKeyTable index;
     TvBuffer scratch;
     TvArena arena;
@@ -38,6 +53,10 @@ static void diff_clear(Diff *diff)
     g_ptr_array_unref(diff->names);
     g_free(diff->positions);
     g_free(diff->tables);
+    g_free(diff->values);
+    g_free(diff->seen);
+    g_free(diff->is_seen);
+    g_free(diff->differs);
     g_array_unref(diff->groups);
     tv_key_table_clear(&diff->index);
     tv_buffer_clear(&diff->scratch);
@@ -91,35 +110,60 @@ static void choose_columns(Diff *diff, const TvJournal *journal)
                                    : find_compared(diff, journal, side, diff->names->pdata[i]);
 }
 
-/* A NULL among the `by` values matches nothing. */
-static Group *find_group(Diff *diff, const TvValue *values)
+/* They last until the next call. */
+static const TvValue *values_of(const Diff *diff, const Member *member)
 {
-    bool has_null = false;
-    for (unsigned i = 0; i < diff->by_count; i++)
-        has_null |= values[i].kind == TV_NULL;
-    diff->scratch.length = 0;
-    tv_spell_key(&diff->scratch, values, diff->by_count);
-    TvCode code = tv_code_of_bytes(diff->scratch.data, diff->scratch.length);
+    tv_row_unpack(member->packed, diff->values, diff->names->len + 1);
+    return diff->values;
+}
+
+static TvValue key_of(const Member *member)
+{
+    TvValue key;
+    tv_value_unpack(member->packed + member->size, &key);
+    return key;
+}
+
+static void join_group(Diff *diff, const Waiting *row)
+{
+    if (row->member == NULL)
+        return;
     tv_key_table_reserve(&diff->index, 1);
-    uint32_t *number = tv_key_table_put(&diff->index, code, tv_code_hash(code));
-    if (*number == 0 || has_null)
+    uint32_t *number = tv_key_table_put(&diff->index, row->code, tv_code_hash(row->code));
+    if (*number == 0 || row->has_null)
         *number = g_array_append_vals(diff->groups, &(Group){0}, 1)->len;
-    return &g_array_index(diff->groups, Group, *number - 1);
+    Group *group = &g_array_index(diff->groups, Group, *number - 1);
+    *(group->last != NULL ? &group->last->next : &group->first) = row->member;
+    group->last = row->member;
+}
+
+static Member *new_member(Diff *diff, TvValue key, const TvValue *values)
+{
+    TvBuffer *packed = &diff->scratch;
+    packed->length = 0;
+    for (unsigned i = 0; i < diff->names->len; i++)
+        diff->values[i] = *position_of(diff, diff->side, i) >= 0 ? *values++ : tv_null();
+    tv_row_pack(packed, diff->values, diff->names->len);
+    uint32_t size = (uint32_t)packed->length;
+    tv_row_pack(packed, &key, 1);
+    Member *member = tv_arena_alloc(&diff->arena, sizeof *member + packed->length);
+    *member = (Member){NULL, diff->side, size};
+    memcpy(member->packed, packed->data, packed->length);
+    return member;
 }
 
 static void add_row(void *data, TvValue key, const TvValue *values)
 {
     Diff *diff = data;
-    Group *group = find_group(diff, values);
-    Member *member =
-        tv_arena_alloc(&diff->arena, sizeof *member + diff->names->len * sizeof(TvValue));
-    *member = (Member){NULL, diff->side, tv_value_copy(key, &diff->arena)};
-    for (unsigned i = 0; i < diff->names->len; i++)
-        member->values[i] = *position_of(diff, diff->side, i) >= 0
-                                ? tv_value_copy(*values++, &diff->arena)
-                                : tv_null();
-    *(group->last != NULL ? &group->last->next : &group->first) = member;
-    group->last = member;
+    Waiting *row = &diff->waiting[diff->read++ % AHEAD];
+    join_group(diff, row);
+    *row = (Waiting){new_member(diff, key, values)};
+    for (unsigned i = 0; i < diff->by_count; i++)
+        row->has_null |= values[i].kind == TV_NULL;
+    diff->scratch.length = 0;
+    tv_spell_key(&diff->scratch, values, diff->by_count);
+    row->code = tv_code_of_bytes(diff->scratch.data, diff->scratch.length);
+    TV_KEY_TABLE_PREFETCH(&diff->index, tv_code_hash(row->code));
 }
 
 static bool read_sides(Diff *diff, TvCorrections *corrections, GError **error)
@@ -131,6 +175,11 @@ static bool read_sides(Diff *diff, TvCorrections *corrections, GError **error)
             return false;
     }
     choose_columns(diff, corrections->journal);
+    diff->values = g_new0(TvValue, diff->names->len + 1);
+    diff->seen = g_new0(TvValue, diff->names->len);
+    diff->is_seen = g_new0(bool, diff->names->len);
+    diff->differs = g_new0(bool, diff->names->len);
+    tv_key_table_reserve(&diff->index, side_at(diff, 0)->table->estimated_rows + 1);
     for (diff->side = 0; diff->side < diff->sides->len; diff->side++) {
         g_auto(TvColumns) columns = {0};
         for (unsigned i = 0; i < diff->names->len; i++)
@@ -140,20 +189,29 @@ static bool read_sides(Diff *diff, TvCorrections *corrections, GError **error)
                               columns, add_row, diff, error))
             return false;
     }
+    for (size_t i = 0; i < AHEAD; i++)
+        join_group(diff, &diff->waiting[diff->read++ % AHEAD]);
     return true;
 }
 
-static bool differs(const Diff *diff, const Group *group, unsigned name)
+/* Sets `diff->differs` for each compared column, and returns whether any does. */
+static bool compare_members(const Diff *diff, const Group *group)
 {
-    const TvValue *first = NULL;
+    bool any = false;
+    memset(diff->differs, 0, diff->names->len);
+    bool *has_value = memset(diff->is_seen, 0, diff->names->len);
     for (const Member *member = group->first; member != NULL; member = member->next) {
-        if (*position_of(diff, member->side, name) < 0)
-            continue;
-        if (first != NULL && !tv_values_agree(first, &member->values[name]))
-            return true;
-        first = &member->values[name];
+        const TvValue *values = values_of(diff, member);
+        for (unsigned i = diff->by_count; i < diff->names->len; i++) {
+            if (*position_of(diff, member->side, i) < 0)
+                continue;
+            diff->differs[i] |= has_value[i] && !tv_values_agree(&diff->seen[i], &values[i]);
+            any |= diff->differs[i];
+            diff->seen[i] = values[i];
+            has_value[i] = true;
+        }
     }
-    return false;
+    return any;
 }
 
 static const Member *member_of(const Group *group, unsigned side)
@@ -174,28 +232,29 @@ static json_t *side_name(const Diff *diff, unsigned side)
 static json_t *values_json(const Diff *diff, const Member *member, unsigned from, unsigned to)
 {
     json_t *values = json_object();
+    const TvValue *all = values_of(diff, member);
     for (unsigned i = from; i < to; i++)
         if (*position_of(diff, member->side, i) >= 0)
-            json_object_set_new(values, diff->names->pdata[i],
-                                tv_value_to_json(&member->values[i]));
+            json_object_set_new(values, diff->names->pdata[i], tv_value_to_json(&all[i]));
     return values;
 }
 
+/* The group must be the last that was compared. */
 static json_t *group_json(const Diff *diff, const TvJournal *journal, const Group *group)
 {
     json_t *sides = json_array();
     json_t *differing = json_array();
     json_t *missing = json_array();
     for (const Member *member = group->first; member != NULL; member = member->next) {
-        g_autofree char *key =
-            tv_address_key_text(tv_logged_table(journal, diff->tables[member->side]), member->key);
+        g_autofree char *key = tv_address_key_text(
+            tv_logged_table(journal, diff->tables[member->side]), key_of(member));
         json_array_append_new(
             sides, json_pack("{so so so}", "table", side_name(diff, member->side), "key",
                              tv_json_text(key), "values",
                              values_json(diff, member, diff->by_count, diff->names->len)));
     }
     for (unsigned i = diff->by_count; i < diff->names->len; i++)
-        if (differs(diff, group, i))
+        if (diff->differs[i])
             json_array_append_new(differing, tv_json_text(diff->names->pdata[i]));
     for (unsigned side = 0; side < diff->sides->len; side++)
         if (member_of(group, side) == NULL)
@@ -208,7 +267,7 @@ static json_t *group_json(const Diff *diff, const TvJournal *journal, const Grou
 static void add_line(const Diff *diff, const TvJournal *journal, const Group *group, unsigned name,
                      TvGrid *grid)
 {
-    g_autofree char *by = tv_values_describe(group->first->values, diff->by_count);
+    g_autofree char *by = tv_values_describe(values_of(diff, group->first), diff->by_count);
     tv_grid_add(grid, "%s", name == 0 ? by : "");
     tv_grid_add(grid, "%s", name == 0 ? "(key)" : (const char *)diff->names->pdata[name]);
     for (unsigned side = 0; side < diff->sides->len; side++) {
@@ -218,9 +277,9 @@ static void add_line(const Diff *diff, const TvJournal *journal, const Group *gr
              member != NULL && member->side == side && *position_of(diff, side, name) >= 0;
              member = member->next) {
             g_autofree char *shown =
-                name == 0
-                    ? tv_address_key_text(tv_logged_table(journal, diff->tables[side]), member->key)
-                    : tv_values_describe(&member->values[name], 1);
+                name == 0 ? tv_address_key_text(tv_logged_table(journal, diff->tables[side]),
+                                                key_of(member))
+                          : tv_values_describe(&values_of(diff, member)[name], 1);
             g_string_append_printf(text, "%s%s", text->len > 0 ? " | " : "", shown);
         }
         tv_grid_add(grid, "%s", text->str);
@@ -244,9 +303,8 @@ typedef enum { DIFFERING, INCOMPLETE, AGREEING, VERDICT_COUNT } Verdict;
 
 static Verdict judge(const Diff *diff, const Group *group)
 {
-    for (unsigned i = diff->by_count; i < diff->names->len; i++)
-        if (differs(diff, group, i))
-            return DIFFERING;
+    if (compare_members(diff, group))
+        return DIFFERING;
     for (unsigned side = 0; side < diff->sides->len; side++)
         if (member_of(group, side) == NULL)
             return INCOMPLETE;
@@ -260,14 +318,16 @@ static json_t *list_groups(const Diff *diff, const TvJournal *journal, const TvD
     json_t *rows = json_array();
     TvGrid *grid = NULL;
     guint listed = 0;
-    for (Verdict verdict = DIFFERING; verdict < VERDICT_COUNT; verdict++) {
+    g_autofree uint8_t *verdicts = g_new(uint8_t, diff->groups->len + 1);
+    for (guint i = 0; i < diff->groups->len; i++)
+        counts[verdicts[i] = (uint8_t)judge(diff, &g_array_index(diff->groups, Group, i))]++;
+    Verdict last = options->lists_all ? AGREEING : INCOMPLETE;
+    for (Verdict verdict = DIFFERING; verdict <= last; verdict++) {
         for (guint i = 0; i < diff->groups->len; i++) {
             const Group *group = &g_array_index(diff->groups, Group, i);
-            if (judge(diff, group) != verdict)
+            if (verdicts[i] != verdict)
                 continue;
-            counts[verdict]++;
-            if (verdict == AGREEING && !options->lists_all)
-                continue;
+            compare_members(diff, group);
             if (listed < options->limits.members)
                 json_array_append_new(rows, group_json(diff, journal, group));
             if (listed++ >= options->limits.lines)
@@ -275,7 +335,7 @@ static json_t *list_groups(const Diff *diff, const TvJournal *journal, const TvD
             grid = grid != NULL ? grid : start_table(diff, report);
             add_line(diff, journal, group, 0, grid);
             for (unsigned name = diff->by_count; name < diff->names->len; name++)
-                if (options->lists_all || differs(diff, group, name))
+                if (options->lists_all || diff->differs[name])
                     add_line(diff, journal, group, name, grid);
         }
     }

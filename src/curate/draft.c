@@ -1,6 +1,7 @@
 #include "curate/draft.h"
 
 #include "curate/address.h"
+#include "curate/fit.h"
 #include "curate/spelling.h"
 
 typedef struct {
@@ -40,6 +41,7 @@ uint32_t tv_draft_open_transaction(const TvCorrections *corrections)
 TvDraft *tv_draft_new(TvCorrections *corrections, int64_t at, bool is_atomic)
 {
     const TvJournal *journal = corrections->journal;
+    tv_corrections_close_log(corrections);
     TvDraft draft = {
         corrections,
         at,
@@ -160,7 +162,7 @@ static bool write_value(TvDraft *draft, TvOperation operation, GError **error)
         operation.value = tv_draft_value(draft, operation.origin);
         operation.read_from = tv_operation(journal, find_writer(draft, operation.origin))->id;
     }
-    if (!tv_address_fit(journal, operation.target, &operation.value, error))
+    if (!tv_cell_fit(journal, operation.target, &operation.value, error))
         return false;
     add_write(draft, operation);
     return true;

@@ -17,7 +17,7 @@ typedef struct {
     GArray *seen;    /* uint64_t: what the next operation overrides */
 } TvDraft;
 
-/* The corrections must be refreshed. */
+/* The corrections must be refreshed. No more of their log is read. */
 TvDraft *tv_draft_new(TvCorrections *corrections, int64_t at, bool is_atomic);
 void tv_draft_free(TvDraft *draft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvDraft, tv_draft_free)

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #define FORMAT_TABLE "transvase_log"
-#define OPERATIONS_TABLE "transvase_operations"
 #define MERGES_TABLE "transvase_merges"
 
 enum { SOURCE, TABLE, KEY_NAMES, KEY, WRITTEN, COLUMN, CELL_WIDTH };
@@ -62,6 +61,21 @@ static const Field operation_fields[WIDTH + 1] = {{"entry", TV_INTEGER},
                                                   {"overrode_ids", TV_BINARY}};
 static const Field format_fields[] = {{"version", TV_INTEGER}, {0}};
 static const Field merge_fields[] = {{"author", TV_TEXT}, {"entry", TV_INTEGER}, {0}};
+static const Field table_fields[] = {
+    {"source", TV_TEXT}, {"name", TV_TEXT}, {"key_names", TV_TEXT}, {"changed", TV_TEXT}, {0}};
+
+static const struct {
+    const char *column;
+    const char *condition;
+    bool is_long; /* perhaps too long for PostgreSQL's trees */
+} indexes[] = {{"target_key", NULL, true},
+               {"target_written", NULL, true},
+               {"origin_key", NULL, true},
+               {"origin_written", NULL, true},
+               {"subject_id"},
+               {"sequence"},
+               {"transaction_id", TV_LOG_IS_MEMBER},
+               {"kind", TV_LOG_IS_MARK}};
 
 static bool check_format(TvDatabase *log, bool *exists, GError **error)
 {
@@ -101,8 +115,8 @@ bool tv_log_joins_sources(TvDatabase *log, bool *joins, GError **error)
     int64_t found = 0;
     bool done = tv_database_query_integer(
         log,
-        "SELECT 1 FROM " OPERATIONS_TABLE " WHERE origin_source <> target_source UNION ALL"
-        " SELECT 1 FROM " OPERATIONS_TABLE " GROUP BY transaction_id"
+        "SELECT 1 FROM " TV_LOG_OPERATIONS " WHERE origin_source <> target_source UNION ALL"
+        " SELECT 1 FROM " TV_LOG_OPERATIONS " GROUP BY transaction_id"
         " HAVING min(target_source) <> max(target_source) LIMIT 1",
         NULL, 0, &found, error);
     *joins = found != 0;
@@ -192,35 +206,41 @@ static bool read_operation(TvJournal *journal, const TvValue *row, GHashTable *r
     return true;
 }
 
-static bool select_operations(TvDatabase *log, const char *integrator, TvResult *result,
-                              GError **error)
+static bool read_where(TvDatabase *log, const char *condition, const TvValue *parameters,
+                       size_t count, GHashTable *renames, TvJournal *journal, GError **error)
 {
     g_autoptr(GString) sql = g_string_new("SELECT ");
     for (int i = 0; i < WIDTH; i++)
         g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "", operation_fields[i].name);
-    g_string_append(sql, " FROM " OPERATIONS_TABLE);
-    if (integrator == NULL)
-        return tv_database_query(log, sql->str, NULL, 0, NULL, result, error);
-    g_string_append(sql, " WHERE author = ? OR entry <="
-                         " (SELECT max(entry) FROM " MERGES_TABLE " WHERE author = ?)");
-    TvValue users[] = {tv_text(integrator), tv_text(integrator)};
-    return tv_database_query(log, sql->str, users, 2, NULL, result, error);
-}
-
-bool tv_log_read(TvDatabase *log, const TvLogView *view, TvJournal *journal, GError **error)
-{
+    g_string_append_printf(sql, " FROM " TV_LOG_OPERATIONS " WHERE %s", condition);
     g_auto(TvResult) result = {0};
-    if (!select_operations(log, view->integrator, &result, error))
+    if (!tv_database_query(log, sql->str, parameters, count, NULL, &result, error))
         return tv_error_prefix(error, "could not read the log %s", log->shown);
     for (TvBatch batch = {0}; tv_stream_next(result.rows, &batch, error);) {
         if (batch.rows == 0)
             return true;
         for (size_t i = 0; i < batch.rows; i++)
-            if (!read_operation(journal, tv_batch_row(&batch, i), view->renames))
+            if (!read_operation(journal, tv_batch_row(&batch, i), renames))
                 return tv_fail(error, TV_ERROR_INPUT, "entry %" PRId64 " of the log %s is damaged",
                                tv_batch_row(&batch, i)[ENTRY].integer, log->shown);
     }
     return false;
+}
+
+bool tv_log_read(TvDatabase *log, const TvLogView *view, TvJournal *journal, GError **error)
+{
+    if (view->integrator == NULL)
+        return read_where(log, "1 = 1", NULL, 0, view->renames, journal, error);
+    TvValue users[] = {tv_text(view->integrator), tv_text(view->integrator)};
+    return read_where(
+        log, "author = ? OR entry <= (SELECT max(entry) FROM " MERGES_TABLE " WHERE author = ?)",
+        users, 2, view->renames, journal, error);
+}
+
+bool tv_log_read_some(TvDatabase *log, const char *condition, const TvValue *parameters,
+                      size_t count, TvJournal *journal, GError **error)
+{
+    return read_where(log, condition, parameters, count, NULL, journal, error);
 }
 
 static TvTable *shape_of(const char *name, const Field *fields)
@@ -239,16 +259,29 @@ static bool create_table(TvDatabase *log, const char *name, const Field *fields,
     return tv_database_create_table(log, shape, TV_TABLE_NEW, error);
 }
 
-static bool create_if_missing(TvDatabase *log, GError **error)
+static bool create_indexes(TvDatabase *log, GError **error)
 {
-    bool exists = false;
-    if (!check_format(log, &exists, error))
-        return false;
-    return exists || (create_table(log, FORMAT_TABLE, format_fields, error) &&
-                      create_table(log, OPERATIONS_TABLE, operation_fields, error) &&
-                      create_table(log, MERGES_TABLE, merge_fields, error) &&
-                      tv_database_run(log, error, "INSERT INTO " FORMAT_TABLE " VALUES (%d)",
-                                      TV_LOG_VERSION));
+    for (size_t i = 0; i < G_N_ELEMENTS(indexes); i++) {
+        const char *column = indexes[i].column;
+        bool hashes = indexes[i].is_long && log->dialect == TV_DIALECT_POSTGRESQL;
+        if (!tv_database_run(log, error,
+                             "CREATE INDEX transvase_by_%s ON " TV_LOG_OPERATIONS
+                             "%s (%s) WHERE %s%s",
+                             column, hashes ? " USING hash" : "", column,
+                             indexes[i].condition ? indexes[i].condition : column,
+                             indexes[i].condition ? "" : " IS NOT NULL"))
+            return false;
+    }
+    return true;
+}
+
+static bool create_tables(TvDatabase *log, GError **error)
+{
+    return create_table(log, TV_LOG_TABLES, table_fields, error) &&
+           create_table(log, FORMAT_TABLE, format_fields, error) &&
+           create_table(log, TV_LOG_OPERATIONS, operation_fields, error) &&
+           create_table(log, MERGES_TABLE, merge_fields, error) &&
+           tv_database_run(log, error, "INSERT INTO " FORMAT_TABLE " VALUES (%d)", TV_LOG_VERSION);
 }
 
 static void write_cell(const TvJournal *journal, uint32_t number, const TvValue *written,
@@ -272,6 +305,16 @@ static TvValue id_value(uint64_t id)
     return id != 0 ? tv_integer((int64_t)id) : tv_null();
 }
 
+static uint32_t logged_target(const TvOperation *operation)
+{
+    return operation->logged_target != 0 ? operation->logged_target : operation->target;
+}
+
+static uint32_t logged_origin(const TvOperation *operation)
+{
+    return operation->logged_origin != 0 ? operation->logged_origin : operation->origin;
+}
+
 /* `row` starts as all NULL. */
 static void write_operation(const TvJournal *journal, const TvOperation *operation, TvValue *row,
                             TvBuffer *scratch, TvArena *arena)
@@ -289,10 +332,8 @@ static void write_operation(const TvJournal *journal, const TvOperation *operati
         row[VALUE] = tv_spell_value(&operation->value, scratch, arena);
     if (!tv_operation_writes(operation))
         return;
-    write_cell(journal, operation->logged_target ? operation->logged_target : operation->target,
-               operation->written[0], row + TARGET);
-    write_cell(journal, operation->logged_origin ? operation->logged_origin : operation->origin,
-               operation->written[1], row + ORIGIN);
+    write_cell(journal, logged_target(operation), operation->written[0], row + TARGET);
+    write_cell(journal, logged_origin(operation), operation->written[1], row + ORIGIN);
     if (!operation->on_inserted_row)
         row[IMPORTED] = tv_spell_value(&operation->imported, scratch, arena);
     if (operation->overrode_count == 0)
@@ -306,7 +347,7 @@ static void write_operation(const TvJournal *journal, const TvOperation *operati
 static bool load(TvDatabase *log, const TvJournal *journal, const GArray *numbers, int64_t *entry,
                  GError **error)
 {
-    g_autoptr(TvTable) shape = shape_of(OPERATIONS_TABLE, operation_fields);
+    g_autoptr(TvTable) shape = shape_of(TV_LOG_OPERATIONS, operation_fields);
     g_autoptr(TvLoader) loader = tv_database_load(log, shape, error);
     g_auto(TvBuffer) scratch = {0};
     g_auto(TvArena) arena = {0};
@@ -324,6 +365,37 @@ static bool load(TvDatabase *log, const TvJournal *journal, const GArray *number
     return loader != NULL && tv_loader_flush(loader, error);
 }
 
+static bool list_table(TvDatabase *log, const TvJournal *journal, uint32_t cell, bool is_changed,
+                       GHashTable *listed, GError **error)
+{
+    const TvLoggedTable *table = tv_table_of_cell(journal, cell);
+    const char *column = is_changed ? tv_column_of_cell(journal, cell)->name : NULL;
+    if (cell == 0 || !g_hash_table_add(listed, column != NULL ? (void *)column : (void *)table))
+        return true;
+    TvValue row[] = {tv_text(table->source), tv_text(table->name),
+                     tv_bytes(TV_TEXT, table->key_names.bytes, table->key_names.length),
+                     column != NULL ? tv_text(column) : tv_null()};
+    return tv_database_execute(log,
+                               "INSERT INTO " TV_LOG_TABLES
+                               " SELECT CAST(? AS text), CAST(? AS text), CAST(? AS text),"
+                               " CAST(? AS text) EXCEPT SELECT * FROM " TV_LOG_TABLES,
+                               row, G_N_ELEMENTS(row), error);
+}
+
+static bool list_tables(TvDatabase *log, const TvJournal *journal, const GArray *numbers,
+                        GError **error)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < numbers->len; i++) {
+        const TvOperation *operation = tv_operation(journal, g_array_index(numbers, uint32_t, i));
+        if (!list_table(log, journal, logged_target(operation),
+                        operation->kind != TV_OPERATION_INSERT, listed, error) ||
+            !list_table(log, journal, logged_origin(operation), false, listed, error))
+            return false;
+    }
+    return true;
+}
+
 static bool record_merge(TvDatabase *log, const char *integrator, int64_t entry, GError **error)
 {
     TvValue merge[] = {tv_text(integrator), tv_integer(entry)};
@@ -335,12 +407,16 @@ bool tv_log_append(const TvPlace *place, const TvJournal *journal, const GArray 
 {
     g_autoptr(TvDatabase) log = tv_database_open(place, TV_ACCESS_CREATE, context, error);
     int64_t entry = 0;
+    bool exists = false;
     /* Under the lock, entries are committed in their order, so one number marks a merge. */
     bool done = log != NULL && tv_database_lock(log, FORMAT_TABLE, TV_LOCK_WAIT, error) &&
-                tv_database_begin(log, error) && create_if_missing(log, error) &&
-                tv_database_query_integer(log, "SELECT max(entry) FROM " OPERATIONS_TABLE, NULL, 0,
+                tv_database_begin(log, error) && check_format(log, &exists, error) &&
+                (exists || create_tables(log, error)) &&
+                tv_database_query_integer(log, "SELECT max(entry) FROM " TV_LOG_OPERATIONS, NULL, 0,
                                           &entry, error) &&
                 load(log, journal, numbers, &entry, error) &&
+                list_tables(log, journal, numbers, error) &&
+                (exists || create_indexes(log, error)) &&
                 (integrator == NULL || record_merge(log, integrator, entry, error)) &&
                 tv_database_commit(log, error);
     return done || tv_error_prefix(error, "could not write to the log");

@@ -3,7 +3,7 @@
 #include "curate/respell.h"
 #include "curate/row_finder.h"
 #include "model/key.h"
-#include "model/value_text.h"
+#include "model/key_text.h"
 #include "sql/key_query.h"
 
 /* A look-up by key costs about as much as scanning so many rows. */
@@ -35,8 +35,9 @@ static void note_written(const LookUp *look, TvLoggedRow *row, const TvValue *va
 {
     TvValue written = tv_spell_row_key(tv_logged_table(look->journal, row->table)->table, values,
                                        look->written, &own->scratch);
-    if (tv_key_compare(written.bytes, written.length, row->key.bytes, row->key.length) != 0)
-        row->written = tv_value_copy(written, &own->arena);
+    bool is_same =
+        tv_key_compare(written.bytes, written.length, row->key.bytes, row->key.length) == 0;
+    row->written = is_same ? tv_null() : tv_value_copy(written, &own->arena);
 }
 
 static bool visit(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigned worker,
@@ -51,7 +52,7 @@ static bool visit(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigne
         if (atomic_fetch_add(&look->counts[hit->row], 1) > 0)
             continue;
         const TvValue *values = tv_batch_row(batch, hit->place);
-        if (look->written.count > 0)
+        if (look->written.count > 0 && tv_logged_row(journal, hit->row)->presence == TV_ROW_UNREAD)
             note_written(look, tv_logged_row(journal, hit->row), values, own);
         for (uint32_t i = tv_logged_row(journal, hit->row)->existence; i != 0;) {
             TvLoggedCell *cell = tv_logged_cell(journal, i);
@@ -83,24 +84,33 @@ static bool scan(LookUp *look, const TvTable *table, const GArray *reads, TvCont
     }
 }
 
-static bool has_index(const TvTable *table, TvColumns key, guint rows)
+static bool is_one_integer(const TvTable *table)
 {
-    return table->key_enforced && key.count == 1 && table->key.count == 1 &&
-           table->key.at[0] == key.at[0] && (uint64_t)rows * ROWS_A_LOOK_UP < table->estimated_rows;
+    return table->key.count == 1 && table->columns[table->key.at[0]].type.kind == TV_INTEGER;
 }
 
-/* `is_answered` stays false where only a scan is sure to be right. */
+/* A query by another key may give more rows than were asked for, and a second one those again. */
+static bool has_index(const TvTable *table, TvColumns key, guint rows)
+{
+    return key.count == table->key.count &&
+           memcmp(key.at, table->key.at, key.count * sizeof *key.at) == 0 &&
+           (uint64_t)rows * ROWS_A_LOOK_UP < table->estimated_rows &&
+           (is_one_integer(table) || rows <= KEYS_A_QUERY);
+}
+
+/* By the key's first column. `is_answered` stays false where only a scan is sure to be right. */
 static bool ask(LookUp *look, const TvTable *table, const GArray *reads, const uint32_t *rows,
                 guint count, bool *is_answered, GError **error)
 {
-    g_autofree int64_t *keys = g_new(int64_t, count);
-    *is_answered = false;
+    g_autofree TvValue *keys = g_new(TvValue, count);
+    g_auto(TvArena) arena = {0};
     for (guint i = 0; i < count; i++) {
-        TvValue key = tv_logged_row(look->journal, rows[i])->key;
-        if (!tv_read_integer(key.bytes, key.length, &keys[i]))
-            return true;
+        g_auto(GStrv) parts = tv_spelled_key_split(tv_logged_row(look->journal, rows[i])->key);
+        keys[i] = tv_column_adopt(&table->columns[table->key.at[0]],
+                                  tv_value_copy(tv_text(parts[0]), &arena), &arena);
     }
     g_auto(TvResult) result = {0};
+    *is_answered = false;
     if (!tv_table_query_keys(table, &(TvScanRequest){(void *)reads->data, reads->len},
                              table->key.at[0], keys, count, &result, error))
         return false;
@@ -122,6 +132,10 @@ static bool fetch(LookUp *look, const GArray *rows, const GArray *reads, TvConte
         if (!ask(look, logged->table, reads, &g_array_index(rows, uint32_t, done),
                  MIN(KEYS_A_QUERY, rows->len - done), &is_answered, error))
             return false;
+    /* SQLite may hold a key as another kind than the one that was asked for. */
+    for (guint i = 0; is_answered && !is_one_integer(logged->table) && i < rows->len; i++)
+        is_answered = logged->table->source->dialect != TV_DIALECT_SQLITE ||
+                      look->counts[g_array_index(rows, uint32_t, i)] > 0;
     return is_answered || scan(look, logged->table, reads, context, error);
 }
 

@@ -5,6 +5,8 @@ sources += files(
   'corrections.c',
   'diff.c',
   'draft.c',
+  'excerpt.c',
+  'fit.c',
   'journal.c',
   'log.c',
   'look_up.c',

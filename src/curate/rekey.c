@@ -22,6 +22,12 @@ static uint32_t *plan_moves(TvJournal *journal)
     return moves ? g_steal_pointer(&heirs) : NULL;
 }
 
+bool tv_journal_needs_rekey(TvJournal *journal)
+{
+    g_autofree uint32_t *heirs = plan_moves(journal);
+    return heirs != NULL;
+}
+
 static void ask_for_keys(TvJournal *journal, const uint32_t *heirs)
 {
     for (uint32_t row = 1; row < journal->rows->len; row++) {

@@ -4,6 +4,7 @@
 
 #include "curate/journal.h"
 
+bool tv_journal_needs_rekey(TvJournal *journal);
 /* Moves the operations to the rows of the key that counts today, where the source has those rows or
  * an insertion gives their key. The others are left to be stale. */
 bool tv_journal_rekey(TvJournal *journal, TvContext *context, GError **error);

@@ -10,7 +10,7 @@
 
 #define ID_FORMAT "%015" PRIx64
 
-enum { LEAST_ID_DIGITS = 4 };
+enum { LEAST_ID_DIGITS = 4, MOST_TREES = 1000 };
 
 const char *const tv_statuses[] = {"undecided", "applied", "redone",    "agreed",   "satisfied",
                                    "lost",      "stale",   "suspended", "obsolete", "replaced",
@@ -196,14 +196,23 @@ void tv_story_rest(TvReport *report, guint count, TvLimits limits)
         tv_report_text(report, "and %s more; --limit shows them", rest);
 }
 
+/* As a tree, a member takes ten times the memory of its text. */
+static void add_member(json_t *list, json_t *member, guint count)
+{
+    g_autoptr(json_t) owned = member;
+    g_autofree char *text = count > MOST_TREES ? tv_json_dump(member, false) : NULL;
+    json_array_append_new(list,
+                          text != NULL ? tv_json_raw(text, strlen(text)) : g_steal_pointer(&owned));
+}
+
 void tv_story_list(const TvCorrections *corrections, GArray *numbers, const char *member,
                    const char *heading, TvLimits limits, TvReport *report)
 {
     g_array_sort_with_data(numbers, oldest_first, corrections->journal);
     json_t *list = json_array();
-    for (guint i = 0; i < MIN(numbers->len, limits.members); i++)
-        json_array_append_new(list,
-                              tv_story_operation(corrections, g_array_index(numbers, uint32_t, i)));
+    for (guint i = 0, count = MIN(numbers->len, limits.members); i < count; i++)
+        add_member(list, tv_story_operation(corrections, g_array_index(numbers, uint32_t, i)),
+                   count);
     tv_report_set(report, member, list);
     if (numbers->len == 0 || limits.lines == 0)
         return;
@@ -290,8 +299,8 @@ void tv_story_conflicts(const TvCorrections *corrections, uint32_t cell, TvLimit
             g_ptr_array_add(conflicts, &g_array_index(all, TvConflict, i));
     g_ptr_array_sort_with_data(conflicts, compare_conflicts, corrections->journal);
     json_t *list = json_array();
-    for (guint i = 0; i < MIN(conflicts->len, limits.members); i++)
-        json_array_append_new(list, conflict_json(corrections, conflicts->pdata[i]));
+    for (guint i = 0, count = MIN(conflicts->len, limits.members); i < count; i++)
+        add_member(list, conflict_json(corrections, conflicts->pdata[i]), count);
     tv_report_set(report, "conflicts", list);
     tv_report_set(report, "conflict_count", tv_json_count(conflicts->len));
     for (guint i = 0; i < MIN(conflicts->len, limits.lines); i++)
@@ -300,16 +309,22 @@ void tv_story_conflicts(const TvCorrections *corrections, uint32_t cell, TvLimit
         tv_story_rest(report, conflicts->len, limits);
 }
 
-uint32_t tv_story_find(const TvJournal *journal, const char *text, GError **error)
+uint32_t tv_story_find(const TvCorrections *corrections, const char *text, GError **error)
 {
+    const TvJournal *journal = corrections->journal;
     size_t digits = strlen(text);
     guint64 start = 0;
     uint32_t found = 0;
     unsigned matches = 0;
     bool is_id = digits >= LEAST_ID_DIGITS && digits <= TV_OPERATION_ID_DIGITS &&
                  g_ascii_string_to_unsigned(text, 16, 0, G_MAXUINT64, &start, NULL);
+    size_t shift = is_id ? 4 * (TV_OPERATION_ID_DIGITS - digits) : 0;
+    if (is_id && corrections->excerpt != NULL &&
+        !tv_excerpt_add_ids(corrections->excerpt, start << shift, ((start + 1) << shift) - 1,
+                            error))
+        return 0;
     for (uint32_t i = 1; is_id && i < journal->operations->len; i++) {
-        if (tv_operation(journal, i)->id >> 4 * (TV_OPERATION_ID_DIGITS - digits) == start) {
+        if (tv_operation(journal, i)->id >> shift == start) {
             found = i;
             matches++;
         }

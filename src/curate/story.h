@@ -28,4 +28,4 @@ void tv_story_conflicts(const TvCorrections *corrections, uint32_t cell, TvLimit
 void tv_story_rest(TvReport *report, guint count, TvLimits limits);
 
 /* The operation whose id starts with `text`; 0 on failure. */
-uint32_t tv_story_find(const TvJournal *journal, const char *text, GError **error);
+uint32_t tv_story_find(const TvCorrections *corrections, const char *text, GError **error);

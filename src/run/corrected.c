@@ -49,11 +49,11 @@ bool tv_session_correct(TvSession *session, TvDatabase *log, GError **error)
     if (log == NULL && !session->is_curating)
         return true;
     session->corrections =
-        tv_corrections_new(session->curation, log, session->catalog, session->context, error);
-    g_clear_pointer(&log, tv_database_free);
-    if (session->corrections == NULL || session->is_curating)
-        return session->corrections != NULL;
-    if (!tv_corrections_apply(session->corrections, expand_view, error))
+        tv_corrections_new(session->curation, log, session->catalog, session->context);
+    if (session->is_curating)
+        return true;
+    if (!tv_corrections_read_log(session->corrections, error) ||
+        !tv_corrections_apply(session->corrections, expand_view, error))
         return false;
     g_autoptr(GPtrArray) closed = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     for (unsigned i = 0; i < session->project->sources->len; i++) {

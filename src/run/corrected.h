@@ -8,7 +8,7 @@
  * Tells whether the log needs sources that the command itself may not read. */
 bool tv_session_open_log(TvSession *session, TvDatabase **log, bool *needs_every_source,
                          GError **error);
-/* Reads `log`, which it takes over, and unless the session is curating corrects the catalog. */
+/* Takes over `log`, and unless the session is curating reads it and corrects the catalog. */
 bool tv_session_correct(TvSession *session, TvDatabase *log, GError **error);
 
 /* For a manifest; NULL where the session has no log. */

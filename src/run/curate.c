@@ -25,7 +25,7 @@ static bool read_options(TvDesk *desk, GError **error)
     return true;
 }
 
-TvReport *tv_desk_run(const TvCall *call, TvDeskWork work, GError **error)
+static TvReport *run(const TvCall *call, bool is_focused, TvDeskWork work, GError **error)
 {
     g_autoptr(TvSession) session = tv_session_new(call, NULL, error);
     g_autoptr(TvReport) report = tv_report_new();
@@ -39,7 +39,19 @@ TvReport *tv_desk_run(const TvCall *call, TvDeskWork work, GError **error)
     desk.corrections->advises = true;
     desk.journal = desk.corrections->journal;
     desk.journal->wants_written = true;
-    return work(&desk, error) ? g_steal_pointer(&report) : NULL;
+    bool is_read =
+        (is_focused ? tv_corrections_focus : tv_corrections_read_log)(desk.corrections, error);
+    return is_read && work(&desk, error) ? g_steal_pointer(&report) : NULL;
+}
+
+TvReport *tv_desk_run(const TvCall *call, TvDeskWork work, GError **error)
+{
+    return run(call, false, work, error);
+}
+
+TvReport *tv_desk_run_focused(const TvCall *call, TvDeskWork work, GError **error)
+{
+    return run(call, true, work, error);
 }
 
 bool tv_desk_check_log(const TvDesk *desk, GError **error)

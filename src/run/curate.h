@@ -19,6 +19,8 @@ typedef bool (*TvDeskWork)(TvDesk *desk, GError **error);
 
 /* Opens the project's sources and reads its log, and then does `work`. */
 TvReport *tv_desk_run(const TvCall *call, TvDeskWork work, GError **error);
+/* The same for work on a few rows, which reads no more of the log than bears on them. */
+TvReport *tv_desk_run_focused(const TvCall *call, TvDeskWork work, GError **error);
 /* Fails if the log is one of the sources, which are never written. */
 bool tv_desk_check_log(const TvDesk *desk, GError **error);
 /* Refreshes the corrections as the user's open transaction sees them. NULL on failure. */

@@ -42,9 +42,12 @@ static void note_twin(void *data, TvValue key, const TvValue *values)
 static bool find_twins(TvDesk *desk, uint32_t target, GArray *cells, GError **error)
 {
     TvJournal *journal = desk->journal;
-    const TvOutcome *outcome = desk->corrections->outcome;
     if (!tv_call_flag(desk->call, "everywhere"))
         return true;
+    if (!tv_corrections_read_log(desk->corrections, error) ||
+        !tv_corrections_refresh(desk->corrections, error))
+        return false;
+    const TvOutcome *outcome = desk->corrections->outcome;
     unsigned position = (unsigned)tv_column_of_cell(journal, target)->position;
     Spread spread = {journal, target, tv_outcome_value(outcome, journal, target), cells};
     if (!tv_overlay_visit(journal, outcome, tv_row_of_cell(journal, target)->table,
@@ -120,6 +123,7 @@ static uint32_t find_counterpart(TvDesk *desk, uint32_t target, TvTable *from, G
     for (unsigned i = 0; i < by[0].count; i++) {
         values[i] = tv_outcome_value(corrections->outcome, journal,
                                      tv_journal_cell_at(journal, row, by[0].at[i]));
+        values[i] = tv_value_copy(values[i], &journal->arena);
         if (values[i].kind == TV_NULL) {
             tv_fail(error, TV_ERROR_INPUT, "the row matches none, since it has a NULL to match by");
             tv_error_hint(error, "name the row to copy from with --from-key");
@@ -193,6 +197,12 @@ static bool check_key_is_free(TvDesk *desk, uint32_t row, GError **error)
 {
     uint32_t asked = tv_logged_row(desk->journal, row)->existence;
     uint32_t found = asked;
+    const TvExcerpt *excerpt = desk->corrections->excerpt;
+    if (excerpt != NULL && !excerpt->changes_keys)
+        return true;
+    if (!tv_corrections_read_log(desk->corrections, error) ||
+        !tv_corrections_refresh(desk->corrections, error))
+        return false;
     if (!tv_address_confirm(desk->corrections, &found, NULL) || found == asked)
         return true;
     g_autofree char *holder = tv_address_cell_text(desk->journal, found);
@@ -210,9 +220,10 @@ static bool insert(TvDesk *desk, GError **error)
                           ? tv_address_logged_table(desk->corrections, table, NULL, error)
                           : 0;
     uint32_t row = logged != 0 ? name_row(desk, logged, values, error) : 0;
-    g_autoptr(TvDraft) draft = row != 0 ? tv_desk_draft(desk, error) : NULL;
-    return draft != NULL && check_key_is_free(desk, row, error) &&
-           tv_draft_insert(draft, row, values, error) && tv_desk_log(desk, draft, error);
+    g_autoptr(TvDraft) draft =
+        row != 0 && check_key_is_free(desk, row, error) ? tv_desk_draft(desk, error) : NULL;
+    return draft != NULL && tv_draft_insert(draft, row, values, error) &&
+           tv_desk_log(desk, draft, error);
 }
 
 static bool remove_row(TvDesk *desk, GError **error)
@@ -245,27 +256,27 @@ static bool mark_transaction(TvDesk *desk, GError **error)
 
 static TvReport *run_edit(const TvCall *call, GError **error)
 {
-    return tv_desk_run(call, edit, error);
+    return tv_desk_run_focused(call, edit, error);
 }
 
 static TvReport *run_copy(const TvCall *call, GError **error)
 {
-    return tv_desk_run(call, copy, error);
+    return tv_desk_run_focused(call, copy, error);
 }
 
 static TvReport *run_insert(const TvCall *call, GError **error)
 {
-    return tv_desk_run(call, insert, error);
+    return tv_desk_run_focused(call, insert, error);
 }
 
 static TvReport *run_remove(const TvCall *call, GError **error)
 {
-    return tv_desk_run(call, remove_row, error);
+    return tv_desk_run_focused(call, remove_row, error);
 }
 
 static TvReport *run_mark(const TvCall *call, GError **error)
 {
-    return tv_desk_run(call, mark_transaction, error);
+    return tv_desk_run_focused(call, mark_transaction, error);
 }
 
 #define EVERYWHERE_HELP "also edit every other row that has the old value there"

@@ -178,7 +178,8 @@ static bool confirm_changes(const Import *import, GError **error)
     g_autofree uint32_t **cells = g_new(uint32_t *, count);
     for (size_t i = 0; i < count; i++)
         cells[i] = i % 2 == 0 ? &changes[i / 2].target : &changes[i / 2].origin;
-    if (!tv_address_look_up(corrections, cells, count, error))
+    if (!tv_address_look_up(corrections, cells, count, error) ||
+        !tv_address_follow_keys(corrections, cells, count, error))
         return false;
     for (size_t i = 0; i < count; i++)
         if (*cells[i] != 0 && !tv_address_confirm(corrections, cells[i], error))

@@ -102,7 +102,11 @@ static uint32_t find_past_cell(TvDesk *desk, const char *name)
     const TvJournal *journal = desk->journal;
     uint32_t cell = tv_desk_cell(desk, tv_call_argument(desk->call, 0),
                                  tv_call_argument(desk->call, 1), NULL, false, NULL);
-    while (cell != 0 && (cell = tv_logged_cell(journal, cell)->next) != 0)
+    if (cell == 0 ||
+        tv_table_find_column(tv_table_of_cell(journal, cell)->table, name, NULL) >= 0 ||
+        !tv_corrections_refresh(desk->corrections, NULL))
+        return 0;
+    while ((cell = tv_logged_cell(journal, cell)->next) != 0)
         if (tv_column_of_cell(journal, cell)->position < 0 &&
             tv_names_alike(tv_column_of_cell(journal, cell)->name, name))
             break;
@@ -122,11 +126,23 @@ static uint32_t find_storied_cell(TvDesk *desk, GError **error)
     return history->len > 0 || tv_address_confirm(desk->corrections, &cell, error) ? cell : 0;
 }
 
+/* A recommendation counts the votes in the matched rows too, which may be anywhere in the log. */
+static bool count_all_votes(TvDesk *desk, uint32_t cell, GError **error)
+{
+    TvCorrections *corrections = desk->corrections;
+    const GArray *conflicts = corrections->outcome->conflicts;
+    for (guint i = 0; corrections->matches->len > 0 && i < conflicts->len; i++)
+        if (g_array_index(conflicts, TvConflict, i).cell == cell)
+            return tv_corrections_read_log(corrections, error) &&
+                   tv_corrections_refresh(corrections, error);
+    return true;
+}
+
 static bool why(TvDesk *desk, GError **error)
 {
     const TvJournal *journal = desk->journal;
     uint32_t cell = find_storied_cell(desk, error);
-    if (cell == 0)
+    if (cell == 0 || !count_all_votes(desk, cell, error))
         return false;
     const TvOutcome *outcome = desk->corrections->outcome;
     const TvLoggedCell *logged = tv_logged_cell(journal, cell);
@@ -234,17 +250,22 @@ static bool reaffirm(TvDesk *desk, TvDraft *draft, uint32_t number, GError **err
 static bool rule(TvDesk *desk, GError **error)
 {
     const TvCommand *command = desk->call->command;
-    g_autoptr(TvDraft) draft = tv_desk_draft(desk, error);
     g_autoptr(GArray) numbers = numbers_new();
-    for (unsigned i = 0; draft != NULL && i < desk->call->arguments->len; i++) {
-        uint32_t number = tv_story_find(desk->journal, tv_call_argument(desk->call, i), error);
-        if (number == 0 ||
-            !(command == &tv_curate_undo_command     ? undo
-              : command == &tv_curate_prefer_command ? prefer
-                                                     : reaffirm)(desk, draft, number, error))
+    if (tv_call_flag(desk->call, "batch") && !tv_corrections_read_log(desk->corrections, error))
+        return false;
+    for (unsigned i = 0; i < desk->call->arguments->len; i++) {
+        uint32_t number = tv_story_find(desk->corrections, tv_call_argument(desk->call, i), error);
+        if (number == 0)
             return false;
         g_array_append_val(numbers, number);
     }
+    g_autoptr(TvDraft) draft = tv_desk_draft(desk, error);
+    for (unsigned i = 0; draft != NULL && i < numbers->len; i++)
+        if (!(command == &tv_curate_undo_command ? undo
+              : command == &tv_curate_prefer_command
+                  ? prefer
+                  : reaffirm)(desk, draft, g_array_index(numbers, uint32_t, i), error))
+            return false;
     if (draft == NULL || !tv_desk_log(desk, draft, error))
         return false;
     tv_story_list(desk->corrections, numbers, "subjects", "Now", desk->limits, desk->report);
@@ -258,12 +279,12 @@ static TvReport *run_status(const TvCall *call, GError **error)
 
 static TvReport *run_why(const TvCall *call, GError **error)
 {
-    return tv_desk_run(call, why, error);
+    return tv_desk_run_focused(call, why, error);
 }
 
 static TvReport *run_ruling(const TvCall *call, GError **error)
 {
-    return tv_desk_run(call, rule, error);
+    return tv_desk_run_focused(call, rule, error);
 }
 
 const TvCommand tv_curate_status_command = {

@@ -115,6 +115,15 @@ def test_a_late_row_of_a_linked_file_may_change_the_keys_type(transvase):
     assert [row["a"] for row in desk.migrate()["t"]] == ["new", "x"]
 
 
+def test_an_import_may_name_rows_by_their_corrected_keys(desk):
+    desk.bulk([{"key": 1, "column": "id", "value": 11}, {"key": 2, "column": "id", "value": 12},
+               {"key": 3, "column": "id", "value": 12}], table="t")
+    desk.bulk([{"key": 11, "column": "a", "value": "new"}], table="t")
+    assert cells(desk, "SELECT id, a FROM t") == [[11, "new"], [12, "p"], [12, "x"]]
+    assert "several rows" in desk.bulk([{"key": 12, "column": "a", "value": "new"}], table="t",
+                                       status=2)["error"]
+
+
 def test_a_code_keeps_its_zeros(desk):
     load(desk, "id,zip\n1,1234\n2,5678\n")
     assert "types: {t.zip: text}" in desk.refuse("edit", "s.t", 1, "zip", "01234")

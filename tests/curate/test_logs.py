@@ -63,6 +63,7 @@ def check_outcome(desk, status, policy):
         if op["status"] in HOLDS and op["column"] != "id":
             settled.setdefault((op["table"], op["key"], op["column"]), []).append(op)
     assert all(len(fates) == 1 for fates in transactions.values()), "all or nothing"
+    check_stories(desk, status, log="all0.db", policy=policy)
     documents = desk.migrate("--log", "all0.db", "--policy", policy, "--user", "ana")
     final = {(f"{name[0]}.t", str(row["id"])): row["n"]
              for name, rows in documents.items() for row in rows}
@@ -70,6 +71,14 @@ def check_outcome(desk, status, policy):
         assert sum(op["status"] == "applied" for op in ops) <= 1, "one winner"
         assert {op["redone_as"] if op["status"] == "redone" else op["value"] for op in ops} == {
             final[table, key] if column else (table, key) in final}
+
+
+def check_stories(desk, status, **options):
+    """`why` reads only a part of the log, and `status` all of it."""
+    fates = {op["id"]: op for op in status["operations"]}
+    for row in sorted({(op["table"], op["key"]) for op in fates.values() if "table" in op})[::2]:
+        told = desk("why", *row, **options)["operations"]
+        assert told == [op for op in fates.values() if (op.get("table"), op.get("key")) == row]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -149,6 +158,31 @@ def test_a_crash_leaves_each_batch_whole_or_absent(desk, transvase, tmp_path, sh
         assert now - logged in ({100} if result.status == 0 else {0, 100})
         logged = now
     assert logged >= 100
+
+
+def test_one_edit_reads_only_what_bears_on_its_row(desk, transvase):
+    desk("edit", "t", 1, "n", 5)
+    copy = desk.log("copy", "t", 2, "n", from_="t", from_key=1)
+    desk("edit", "t", 3, "n", 7)
+    transvase.sqlite("UPDATE transvase_operations SET value = x'69780a' WHERE entry = 3",
+                     "corrections.db")
+    desk("edit", "t", 1, "n", 6)
+    assert desk.value("t", 2, "n") == 6
+    desk("undo", copy[:6])
+    desk("insert", "t", "id=100")
+    assert desk.value("t", 2, "n") == 2
+    assert "entry 3" in desk.refuse("why", "t", 3)
+
+
+def test_a_long_transaction_is_followed_to_its_end(transvase, shared):
+    rows = "id,n\n" + "".join(f"{key},0\n" for key in range(600))
+    transvase.write("s/t.csv", rows)
+    desk = Desk(transvase, {"s": "s/"}, curation={"log": shared})
+    desk.bulk([{"key": key, "column": "n", "value": 1} for key in range(600)], "--atomic",
+              table="t")
+    assert desk.value("t", 0, "n") == 1
+    transvase.write("s/t.csv", rows.replace("599,0", "599,2"))
+    assert desk.value("t", 0, "n") == 0
 
 
 def test_a_newer_or_damaged_log_is_refused(desk, transvase):

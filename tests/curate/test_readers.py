@@ -159,6 +159,19 @@ def test_transform(desk, transvase):
     assert transvase.query("SELECT id FROM thick", "out.db") == [(1,), (2,)]
 
 
+@pytest.mark.parametrize("system", ["sqlite", "postgres", "mysql"])
+def test_a_few_text_keys_are_found_through_the_index(request, transvase, system):
+    rows = ", ".join(f"('k''{i // 2}', {i % 2}, {i})" for i in range(400))
+    analyze = "ANALYZE TABLE t" if system == "mysql" else "ANALYZE"
+    desk = Desk(transvase, {"s": create(request, transvase, system, f"""
+        CREATE TABLE t (code VARCHAR(9), line INT, n INT, PRIMARY KEY (code, line));
+        INSERT INTO t VALUES {rows}; {analyze}""")})
+    desk("edit", "t", "k'7,1", "n", -1)
+    assert [desk.value("t", f"k'7,{line}", "n") for line in (0, 1)] == [14, -1]
+    assert "has no row" in desk.refuse("edit", "t", "K'7,1", "n", 0)
+    assert transvase.json("sql", "SELECT code, line FROM t WHERE n < 0")["rows"] == [["k'7", 1]]
+
+
 def test_export(desk, transvase):
     desk("edit", "author", 2, "city", "Rio, RJ")
     desk("edit", "book", 3, "id", 1)

@@ -92,13 +92,13 @@ static bool ask_by_key(const Share *share, TvResult *result, GError **error)
     const TvJoinSide *side = &share->node->own_side;
     if (side->columns.count != 1 || side->convert_to[0] != TV_NULL)
         return true;
-    g_autofree int64_t *integers = g_new(int64_t, share->keys.count);
+    g_autofree TvValue *integers = g_new(TvValue, share->keys.count);
     size_t count = 0;
     for (const TvCode *key = share->keys.slots; count < share->keys.count; key++) {
         if (key->high != 0)
             return true;
         if (key->value != 0)
-            integers[count++] = (int64_t)key->low;
+            integers[count++] = tv_integer((int64_t)key->low);
     }
     return tv_table_query_keys(share->whole, &share->node->reads, side->columns.at[0], integers,
                                count, result, error);

@@ -20,7 +20,7 @@ TvCorrections *tv_corrections_new(const TvCurationSpec *spec, TvDatabase *log,
 
 void tv_corrections_close_log(TvCorrections *corrections)
 {
-    g_clear_pointer(&corrections->excerpt, tv_excerpt_free);
+    g_clear_pointer(&corrections->excerpt, tv_log_excerpt_free);
     g_clear_pointer(&corrections->log, tv_database_free);
 }
 
@@ -41,7 +41,7 @@ bool tv_corrections_focus(TvCorrections *corrections, GError **error)
     if (corrections->log == NULL || spec->integrates_manually || spec->policy == TV_POLICY_VOTE ||
         spec->policy == TV_POLICY_REPUTATION)
         return tv_corrections_read_log(corrections, error);
-    corrections->excerpt = tv_excerpt_new(corrections->log, corrections->journal, error);
+    corrections->excerpt = tv_log_excerpt_new(corrections->log, corrections->journal, error);
     return corrections->excerpt != NULL && (!tv_journal_needs_rekey(corrections->journal) ||
                                             tv_corrections_read_log(corrections, error));
 }
@@ -154,11 +154,11 @@ static bool look_up(const TvCorrections *corrections, GError **error)
 
 static bool extend_excerpt(TvCorrections *corrections, GError **error)
 {
-    TvExcerpt *excerpt = corrections->excerpt;
+    TvLogExcerpt *excerpt = corrections->excerpt;
     if (excerpt == NULL)
         return true;
     uint32_t followed = excerpt->next_operation;
-    if (!tv_excerpt_extend(excerpt, error))
+    if (!tv_log_excerpt_extend(excerpt, error))
         return false;
     corrections->has_unplaced |= excerpt->next_operation > followed;
     return !excerpt->is_too_long || tv_corrections_read_log(corrections, error);
@@ -184,7 +184,7 @@ bool tv_corrections_refresh(TvCorrections *corrections, GError **error)
         if (!extend_excerpt(corrections, error) || !look_up(corrections, error) ||
             !place_operations(corrections, error))
             return false;
-    } while (corrections->excerpt != NULL && !tv_excerpt_is_whole(corrections->excerpt));
+    } while (corrections->excerpt != NULL && !tv_log_excerpt_is_whole(corrections->excerpt));
     if (corrections->outcome && corrections->outcome->operation_count == journal->operations->len)
         return true;
     match_rows(corrections);

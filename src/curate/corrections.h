@@ -11,9 +11,9 @@ typedef struct TvCorrections {
     TvJournal *journal;
     TvOutcome *outcome; /* NULL until it is refreshed */
     uint32_t user;
-    TvDatabase *log;    /* until it is closed; NULL where nothing was ever logged */
-    TvExcerpt *excerpt; /* while only a part of the log is read */
-    bool has_unplaced;  /* operations were read whose rows may have other keys today */
+    TvDatabase *log;       /* until it is closed; NULL where nothing was ever logged */
+    TvLogExcerpt *excerpt; /* while only a part of the log is read */
+    bool has_unplaced;     /* operations were read whose rows may have other keys today */
     /* Set these before refreshing. */
     bool advises;          /* matches and rules count under any policy, for recommendations */
     bool sees_own_pending; /* the user is adding to an open transaction */

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t table;
 } Listing;
 
-static void add_listing(TvExcerpt *excerpt, const TvValue *row)
+static void add_listing(TvLogExcerpt *excerpt, const TvValue *row)
 {
     TvJournal *journal = excerpt->journal;
     Listing listing = {.table = tv_journal_table(journal, row[SOURCE], row[NAME], row[KEY_NAMES])};
@@ -32,7 +32,7 @@ static void add_listing(TvExcerpt *excerpt, const TvValue *row)
         g_array_append_val(excerpt->listings, listing);
 }
 
-static bool read_listings(TvExcerpt *excerpt, GError **error)
+static bool read_listings(TvLogExcerpt *excerpt, GError **error)
 {
     g_auto(TvResult) result = {0};
     if (!tv_database_query(excerpt->log, "SELECT * FROM " TV_LOG_TABLES " ORDER BY 1, 2, 3", NULL,
@@ -52,15 +52,15 @@ static bool read_listings(TvExcerpt *excerpt, GError **error)
     return true;
 }
 
-TvExcerpt *tv_excerpt_new(TvDatabase *log, TvJournal *journal, GError **error)
+TvLogExcerpt *tv_log_excerpt_new(TvDatabase *log, TvJournal *journal, GError **error)
 {
-    g_autoptr(TvExcerpt) excerpt = g_new(TvExcerpt, 1);
-    *excerpt = (TvExcerpt){log,
-                           journal,
-                           .listings = g_array_sized_new(FALSE, FALSE, sizeof(Listing), 1),
-                           .transactions = g_hash_table_new(NULL, NULL),
-                           .next_row = 1,
-                           .next_written = 1};
+    g_autoptr(TvLogExcerpt) excerpt = g_new(TvLogExcerpt, 1);
+    *excerpt = (TvLogExcerpt){log,
+                              journal,
+                              .listings = g_array_sized_new(FALSE, FALSE, sizeof(Listing), 1),
+                              .transactions = g_hash_table_new(NULL, NULL),
+                              .next_row = 1,
+                              .next_written = 1};
     if (!read_listings(excerpt, error) ||
         !tv_database_query_integer(
             log, "SELECT max(sequence) FROM " TV_LOG_OPERATIONS " WHERE sequence IS NOT NULL", NULL,
@@ -76,14 +76,14 @@ TvExcerpt *tv_excerpt_new(TvDatabase *log, TvJournal *journal, GError **error)
     return g_steal_pointer(&excerpt);
 }
 
-void tv_excerpt_free(TvExcerpt *excerpt)
+void tv_log_excerpt_free(TvLogExcerpt *excerpt)
 {
     g_array_unref(excerpt->listings);
     g_hash_table_unref(excerpt->transactions);
     g_free(excerpt);
 }
 
-static bool read_some(TvExcerpt *excerpt, const char *condition, const TvValue *parameters,
+static bool read_some(TvLogExcerpt *excerpt, const char *condition, const TvValue *parameters,
                       size_t count, GError **error)
 {
     bool done =
@@ -92,12 +92,13 @@ static bool read_some(TvExcerpt *excerpt, const char *condition, const TvValue *
     return done;
 }
 
-static bool read_by_id(TvExcerpt *excerpt, const char *condition, uint64_t id, GError **error)
+static bool read_by_id(TvLogExcerpt *excerpt, const char *condition, uint64_t id, GError **error)
 {
     return read_some(excerpt, condition, (TvValue[]){tv_integer((int64_t)id)}, 1, error);
 }
 
-bool tv_excerpt_add_ids(TvExcerpt *excerpt, uint64_t least, uint64_t greatest, GError **error)
+bool tv_log_excerpt_add_ids(TvLogExcerpt *excerpt, uint64_t least, uint64_t greatest,
+                            GError **error)
 {
     return read_some(excerpt, "id BETWEEN ? AND ?" LIMITED,
                      (TvValue[]){tv_integer((int64_t)least), tv_integer((int64_t)greatest)}, 2,
@@ -106,10 +107,10 @@ bool tv_excerpt_add_ids(TvExcerpt *excerpt, uint64_t least, uint64_t greatest, G
 
 #define NAMING(end, spelling)                                                                      \
     end "_source = ? AND " end "_table = ? AND " end "_by = ? AND " end "_" spelling " = "         \
-                                                                                     "?" LIMITED
+        "?" LIMITED
 
 /* An operation may have been logged under either spelling of a file's key. */
-static bool follow_key(TvExcerpt *excerpt, uint32_t table, TvValue key, GError **error)
+static bool follow_key(TvLogExcerpt *excerpt, uint32_t table, TvValue key, GError **error)
 {
     static const char *const conditions[] = {NAMING("target", "key"), NAMING("target", "written"),
                                              NAMING("origin", "key"), NAMING("origin", "written")};
@@ -126,13 +127,13 @@ static bool follow_key(TvExcerpt *excerpt, uint32_t table, TvValue key, GError *
 }
 
 /* Ids have no index, which would slow every write; few operations are found by nothing else. */
-static bool need(TvExcerpt *excerpt, uint64_t id, GError **error)
+static bool need(TvLogExcerpt *excerpt, uint64_t id, GError **error)
 {
     return id == 0 || tv_journal_find(excerpt->journal, id) != 0 ||
            read_by_id(excerpt, "id = ? LIMIT 1", id, error);
 }
 
-static bool follow_operation(TvExcerpt *excerpt, TvOperation operation, GError **error)
+static bool follow_operation(TvLogExcerpt *excerpt, TvOperation operation, GError **error)
 {
     if (!read_by_id(excerpt, "subject_id = ?" LIMITED, operation.id, error) ||
         !need(excerpt, operation.subject, error) || !need(excerpt, operation.transaction, error))
@@ -144,7 +145,7 @@ static bool follow_operation(TvExcerpt *excerpt, TvOperation operation, GError *
 }
 
 /* False in `found` when only a look-up can tell more. */
-static bool follow_next(TvExcerpt *excerpt, bool *found, GError **error)
+static bool follow_next(TvLogExcerpt *excerpt, bool *found, GError **error)
 {
     const TvJournal *journal = excerpt->journal;
     if (excerpt->next_operation < journal->operations->len)
@@ -159,7 +160,7 @@ static bool follow_next(TvExcerpt *excerpt, bool *found, GError **error)
     return follow_key(excerpt, row->table, is_new ? row->key : row->written, error);
 }
 
-bool tv_excerpt_extend(TvExcerpt *excerpt, GError **error)
+bool tv_log_excerpt_extend(TvLogExcerpt *excerpt, GError **error)
 {
     for (bool found = true; found && !excerpt->is_too_long;)
         if (!follow_next(excerpt, &found, error))
@@ -167,7 +168,7 @@ bool tv_excerpt_extend(TvExcerpt *excerpt, GError **error)
     return true;
 }
 
-bool tv_excerpt_is_whole(const TvExcerpt *excerpt)
+bool tv_log_excerpt_is_whole(const TvLogExcerpt *excerpt)
 {
     return excerpt->next_written == excerpt->journal->rows->len;
 }

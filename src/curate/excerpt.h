@@ -17,15 +17,16 @@ typedef struct {
     uint32_t next_operation;
     uint32_t next_row;
     uint32_t next_written;
-} TvExcerpt;
+} TvLogExcerpt;
 
 /* Reads the log's tables, its last sequence number, and the marks of its long transactions. */
-TvExcerpt *tv_excerpt_new(TvDatabase *log, TvJournal *journal, GError **error);
-void tv_excerpt_free(TvExcerpt *excerpt);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvExcerpt, tv_excerpt_free)
+TvLogExcerpt *tv_log_excerpt_new(TvDatabase *log, TvJournal *journal, GError **error);
+void tv_log_excerpt_free(TvLogExcerpt *excerpt);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvLogExcerpt, tv_log_excerpt_free)
 
 /* Adds the operations whose ids lie in that range. */
-bool tv_excerpt_add_ids(TvExcerpt *excerpt, uint64_t least, uint64_t greatest, GError **error);
+bool tv_log_excerpt_add_ids(TvLogExcerpt *excerpt, uint64_t least, uint64_t greatest,
+                            GError **error);
 /* Reads what is missing. It must be called again once the new rows have been looked up. */
-bool tv_excerpt_extend(TvExcerpt *excerpt, GError **error);
-bool tv_excerpt_is_whole(const TvExcerpt *excerpt);
+bool tv_log_excerpt_extend(TvLogExcerpt *excerpt, GError **error);
+bool tv_log_excerpt_is_whole(const TvLogExcerpt *excerpt);

@@ -320,8 +320,8 @@ uint32_t tv_story_find(const TvCorrections *corrections, const char *text, GErro
                  g_ascii_string_to_unsigned(text, 16, 0, G_MAXUINT64, &start, NULL);
     size_t shift = is_id ? 4 * (TV_OPERATION_ID_DIGITS - digits) : 0;
     if (is_id && corrections->excerpt != NULL &&
-        !tv_excerpt_add_ids(corrections->excerpt, start << shift, ((start + 1) << shift) - 1,
-                            error))
+        !tv_log_excerpt_add_ids(corrections->excerpt, start << shift, ((start + 1) << shift) - 1,
+                                error))
         return 0;
     for (uint32_t i = 1; is_id && i < journal->operations->len; i++) {
         if (tv_operation(journal, i)->id >> shift == start) {

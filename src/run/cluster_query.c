@@ -110,13 +110,16 @@ static bool check_layout(const TvClusterSetting *setting, unsigned ranks, GError
     g_autoptr(TvSpread) asked = tv_cluster_layout(&setting->spec, name, setting->census, error);
     if (asked == NULL || tv_spread_equal(asked, setting->spread))
         return asked != NULL;
-    if (strcmp(asked->name, setting->spread->name) == 0)
+    const char *held = setting->spread->name;
+    bool has_changed = strcmp(asked->name, held) == 0;
+    if (has_changed)
         tv_fail(error, TV_ERROR_INPUT, "the layout \"%s\" has changed since it was built", name);
     else
-        tv_fail(error, TV_ERROR_INPUT, "the nodes hold the layout \"%s\", not \"%s\"",
-                setting->spread->name, name);
-    return tv_error_hint(error, "run \"transvase cluster distribute -n %u --layout %s\" first",
-                         ranks, name);
+        tv_fail(error, TV_ERROR_INPUT, "the nodes hold the layout \"%s\", not \"%s\"", held, name);
+    g_autofree char *other =
+        has_changed ? g_strdup("") : g_strdup_printf("give --layout %s, or ", held);
+    return tv_error_hint(error, "%srun \"transvase cluster distribute -n %u --layout %s\" first",
+                         other, ranks, name);
 }
 
 static TvReport *query_on(const TvCall *call, TvRanks *ranks, GError **error)

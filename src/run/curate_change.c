@@ -197,7 +197,7 @@ static bool check_key_is_free(TvDesk *desk, uint32_t row, GError **error)
 {
     uint32_t asked = tv_logged_row(desk->journal, row)->existence;
     uint32_t found = asked;
-    const TvExcerpt *excerpt = desk->corrections->excerpt;
+    const TvLogExcerpt *excerpt = desk->corrections->excerpt;
     if (excerpt != NULL && !excerpt->changes_keys)
         return true;
     if (!tv_corrections_read_log(desk->corrections, error) ||

@@ -52,6 +52,10 @@ static bool status(TvDesk *desk, GError **error)
 {
     if (!tv_corrections_refresh(desk->corrections, error))
         return false;
+    const TvPlace *log = desk->corrections->spec->log;
+    if (log->kind == TV_PLACE_SQLITE && !g_file_test(log->text, G_FILE_TEST_EXISTS))
+        tv_context_note(desk->session->context, "%s does not exist; the first correction makes it",
+                        log->shown);
     count_statuses(desk);
     tv_report_set(desk->report, "in_transaction",
                   json_boolean(tv_draft_open_transaction(desk->corrections)));

@@ -223,7 +223,7 @@ static TvColumnFacts add_up(const Reading *reading, unsigned workers, size_t slo
 
 static bool keys_repeat(const Reading *reading, unsigned workers, uint64_t rows)
 {
-    size_t mask = ((size_t)2 << g_bit_storage(rows)) - 1;
+    size_t mask = ((size_t)1 << g_bit_storage(rows + rows / 4)) - 1;
     g_autofree uint64_t *seen = reading->key.count > 0 ? g_new0(uint64_t, mask + 1) : NULL;
     for (unsigned i = 0; seen != NULL && i < workers; i++) {
         const TvBuffer *hashes = &reading->workers[i].hashes;

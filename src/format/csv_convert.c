@@ -1,8 +1,8 @@
 #include "format/csv_convert.h"
 
 #include "format/csv_vector.h"
-#include "format/json_syntax.h"
 #include "format/eight_bytes.h"
+#include "format/json_syntax.h"
 #include "model/stream.h"
 #include "model/value_text.h"
 
@@ -171,7 +171,8 @@ ALWAYS_INLINE bool plain_date(TvCsvField field, G_GNUC_UNUSED char quote, TvValu
     memcpy(&tail, field.bytes + 8, sizeof tail);
     uint64_t digits =
         ((head & 0xffffffff) | (head >> 40 & 0xffff) << 32 | (uint64_t)tail << 48) ^ TV_EIGHT_ZEROS;
-    if (field.length != 10 || (head >> 32 & 0xff0000ff) != 0x2d00002d || tv_eight_non_digits(digits) != 0)
+    if (field.length != 10 || (head >> 32 & 0xff0000ff) != 0x2d00002d ||
+        tv_eight_non_digits(digits) != 0)
         return false;
     uint64_t pairs = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
     TvCivilDate date = {(int)((pairs & 0xff) * 100 + (pairs >> 16 & 0xff)),

@@ -2,8 +2,6 @@
 
 enum { UNIT_LENGTH = 6, HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALF_BITS = 10, NO_CHARACTER = -1 };
 
-static const char escape_letters[] = "\"\\/bfnrt";
-
 /* The number in "\uXXXX". */
 static int read_unit(const char *at, const char *end)
 {
@@ -23,13 +21,24 @@ static bool is_half(int unit, int half)
     return unit >= half && unit < half + (1 << HALF_BITS);
 }
 
-/* Moves past a valid escape, or a pair of them, and returns the character. */
+/* The character of an escape such as "\n". */
+static int read_letter(const char *at, const char *end)
+{
+    static const char letters[] = "\"\\/bfnrt";
+    const char *letter = end - at >= 2 ? memchr(letters, at[1], sizeof letters - 1) : NULL;
+    return letter != NULL ? "\"\\/\b\f\n\r\t"[letter - letters] : NO_CHARACTER;
+}
+
+/* Returns the character of an escape, or of a pair of them, and moves past it if there is one. */
 static int take_escape(const char **at, const char *end)
 {
     int unit = read_unit(*at, end);
-    *at += unit == NO_CHARACTER ? 2 : UNIT_LENGTH;
-    if (unit == NO_CHARACTER)
-        return "\"\\/\b\f\n\r\t"[strchr(escape_letters, (*at)[-1]) - escape_letters];
+    if (unit == NO_CHARACTER) {
+        int letter = read_letter(*at, end);
+        *at += letter == NO_CHARACTER ? 0 : 2;
+        return letter;
+    }
+    *at += UNIT_LENGTH;
     if (!is_half(unit, HIGH_HALF))
         return is_half(unit, LOW_HALF) ? NO_CHARACTER : unit;
     int low = read_unit(*at, end);
@@ -81,8 +90,7 @@ static const char *skip_string(const char **at, const char *end)
             return NULL;
         if (stop == end || *stop != '\\')
             return "a string is not closed, or has a control character that is not escaped";
-        if (end - stop < 2 || (memchr(escape_letters, stop[1], sizeof escape_letters - 1) == NULL &&
-                               read_unit(stop, end) == NO_CHARACTER))
+        if (read_unit(stop, end) == NO_CHARACTER && read_letter(stop, end) == NO_CHARACTER)
             return "a backslash starts no escape; a plain one is written twice";
     }
 }

@@ -190,7 +190,8 @@ static bool open_table(TvTable *table, const char *path, const TvCsvOptions *opt
                        GError **error)
 {
     JsonTable *json = g_new(JsonTable, 1);
-    *json = (JsonTable){.base = {&tv_json_kind, table, .settled = true}, .keys = tv_json_keys_new()};
+    *json =
+        (JsonTable){.base = {&tv_json_kind, table, .settled = true}, .keys = tv_json_keys_new()};
     table->reader = (TvReader){scan_table, json, free_table};
     return tv_json_file_open(&json->file, path, options->encoding, table->source->context, error) &&
            survey_file(json, error);

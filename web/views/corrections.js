@@ -1,5 +1,5 @@
 // The corrections view: matched rows side by side, a cell's history, and conflicts.
-import { ask } from "../api.js";
+import { areEqual, ask } from "../api.js";
 import { fill, focus, h } from "../dom.js";
 import { count, datum, moment, text } from "../format.js";
 import {
@@ -130,7 +130,7 @@ function matchedRows(match, row, showsAll, open, act) {
   const sideCell = (side, column) => {
     const cell = { table: side.table, key: side.key, column };
     const others = row.sides.filter(
-      (other) => column in other.values && text(other.values[column]) !== text(side.values[column]),
+      (other) => column in other.values && !areEqual(other.values[column], side.values[column]),
     );
     const copy = async () => {
       for (const other of others)

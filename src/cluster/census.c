@@ -25,6 +25,7 @@ static bool read_column(TvTable *table, json_t *json, TvColumnFacts *facts)
         tv_table_add_column(table, name, tv_type_parse(type_name, &type) ? type : (TvType){0});
     column->declared_type = g_strdup(declared);
     column->collation = g_strdup(collation);
+    column->is_rowid = json_is_true(json_object_get(json, "rowid"));
     return true;
 }
 

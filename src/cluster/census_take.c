@@ -157,13 +157,13 @@ static json_t *describe_column(const Survey *survey, const GPtrArray *tables, un
     bool ascending = tally->descents <= tally->runs / 20;
     bool is_sure = unseen == 0 || (tally->most_rows >= SURE_COUNT && !ascending);
     g_autofree char *type = tv_type_name(column->type);
-    return json_pack("{s:o, s:s, s:s*, s:s*, s:f, s:f, s:f, s:b, s:o, s:i}", "name",
+    return json_pack("{s:o, s:s, s:s*, s:s*, s:f, s:f, s:f, s:b, s:o, s:i, s:b}", "name",
                      tv_json_text(column->name), "type", type, "declared", column->declared_type,
                      "collation", column->collation, "distinct", round(distinct), "words",
                      MAX(1, tally->bytes / 8 / counted), "hottest",
                      is_sure ? tally->most_rows / counted : 1 / distinct, "ascending", ascending,
                      "hot", tv_json_text(tally->hot ? tally->hot : ""), "target",
-                     link_target(tables, survey->table, position));
+                     link_target(tables, survey->table, position), "rowid", column->is_rowid);
 }
 
 static json_t *describe_table(const Survey *survey, const GPtrArray *tables, double rows)
@@ -226,6 +226,17 @@ static json_t *survey_table(const GPtrArray *tables, const TvTable *table, unsig
     return describe_table(&survey, tables, rows);
 }
 
+static json_t *list_other_views(const TvSource *source, const GPtrArray *tables)
+{
+    json_t *names = json_array();
+    for (unsigned i = 0; i < source->tables->len; i++) {
+        const TvTable *table = source->tables->pdata[i];
+        if (table->is_view && !g_ptr_array_find((GPtrArray *)tables, table, NULL))
+            json_array_append_new(names, tv_json_text(table->name));
+    }
+    return names;
+}
+
 TvCensus *tv_census_take(const TvSource *source, const GPtrArray *tables, unsigned ranks,
                          GError **error)
 {
@@ -234,6 +245,7 @@ TvCensus *tv_census_take(const TvSource *source, const GPtrArray *tables, unsign
         json_pack("{s:o, s:o, s:s, s:b, s:o}", "source", tv_json_text(source->name), "at",
                   tv_json_text(source->shown), "dialect", tv_dialect_name(source->dialect),
                   "server", tv_source_is_server(source), "tables", described);
+    json_object_set_new(json, "other_views", list_other_views(source, tables));
     for (unsigned i = 0; i < tables->len; i++) {
         json_t *table = survey_table(tables, tables->pdata[i], ranks, error);
         if (table == NULL)

@@ -33,10 +33,16 @@ static bool is_plain_column(const TvExpr *expr)
 static bool check_expr(const TvExpr *expr, void *data)
 {
     TvPlanner *planner = data;
-    if (tv_expr_is_call(expr, TV_FN_RANDOM) ||
+    bool is_foreign = expr->kind != TV_EXPR_CALL && expr->function == TV_FN_OTHER &&
+                      planner->nodes != planner->census->dialect;
+    if (tv_expr_is_call(expr, TV_FN_RANDOM) || is_foreign ||
         (tv_expr_is_call(expr, TV_FN_OTHER) && g_ascii_isalpha(*expr->name)))
         tv_planner_refuse(planner, expr->at,
                           tv_planner_format(planner, "the function %s", expr->name));
+    if (planner->nodes == TV_DIALECT_MYSQL && expr->dialect == TV_DIALECT_POSTGRESQL &&
+        tv_expr_is_call(expr, TV_FN_CAST) && expr->type.kind == TV_TEXT &&
+        expr->args[0]->type.kind == TV_BOOLEAN)
+        tv_planner_refuse(planner, expr->at, "on MySQL nodes, casting a boolean to text");
     if (expr->kind == TV_EXPR_PARAMETER)
         tv_planner_refuse(planner, expr->at, "a parameter with no value");
     if (expr->kind == TV_EXPR_COLUMN && tv_expr_column(expr)->collation != NULL &&

@@ -106,6 +106,20 @@ static TvWorkload *read_arguments(const TvClusterSetting *setting, GError **erro
     return g_steal_pointer(&workload);
 }
 
+static void blame_view(const TvCensus *census, GError **problem)
+{
+    const json_t *views = json_object_get(census->json, "other_views");
+    for (size_t i = 0; json_is_string(json_array_get(views, i)); i++) {
+        const char *name = json_string_value(json_array_get(views, i));
+        g_autofree char *missing = g_strdup_printf("there is no table \"%s\"", name);
+        if (!g_str_has_prefix((*problem)->message, missing))
+            continue;
+        g_autofree char *fact = g_strdup_printf("the view \"%s\" is in no layout", name);
+        tv_error_reword(problem, missing, fact);
+        tv_error_hint(problem, "name it in one, as a table, to lay its rows out");
+    }
+}
+
 bool tv_cluster_read_queries(TvClusterSetting *setting, GError **error)
 {
     const TvCall *call = setting->call;
@@ -120,9 +134,10 @@ bool tv_cluster_read_queries(TvClusterSetting *setting, GError **error)
         return false;
     unsigned planned = tv_forecast_prepare(setting->workload, setting->spread, &setting->model);
     for (unsigned i = 0; i < setting->workload->queries->len; i++) {
-        const TvQuery *query = setting->workload->queries->pdata[i];
+        TvQuery *query = setting->workload->queries->pdata[i];
         if (query->plan != NULL)
             continue;
+        blame_view(setting->census, &query->problem);
         if (are_given || planned == 0) {
             g_propagate_error(error, g_error_copy(query->problem));
             return false;

@@ -125,6 +125,7 @@ static bool merge(TvDesk *desk, GError **error)
                        error))
         return false;
     report(desk, first_unseen);
+    desk->report->is_summary = true;
     return true;
 }
 

@@ -54,15 +54,7 @@ def exact(rows):
              for value in row] for row in rows]
 
 
-@pytest.mark.parametrize("kind, nodes, refused", [
-    ("postgres", "sqlite", BY_ENUM + BY_PADDING + BY_LOCALE), ("postgres", "postgres", BY_ENUM),
-    ("mysql", "sqlite", BY_ENUM + BY_PADDING), ("mysql", "mysql", [])])
-def test_an_answer_is_the_servers(transvase, request, kind, nodes, refused):
-    source = request.getfixturevalue(kind)
-    is_mariadb = "MariaDB" in source.execute("SELECT version()")[0][0]
-    source.execute(TABLES[kind].format(bytes="nopad_bin" if is_mariadb else "0900_bin"))
-    source.execute(ROWS)
-    queries = FLOATS + OWN[kind] + BY_ENUM + BY_PADDING + BY_LOCALE
+def check_answers(transvase, source, nodes, queries, refused):
     transvase.write("queries.sql", ";\n".join(queries))
     place = "{rank}.db" if nodes == "sqlite" else support.server(nodes).url(
         unique_name("node") + "_{rank}")
@@ -71,10 +63,39 @@ def test_an_answer_is_the_servers(transvase, request, kind, nodes, refused):
     jobs.run(transvase, 2, "cluster", "distribute")
     results = json.loads(jobs.run(transvase, 2, "cluster", "query").stdout,
                          parse_float=decimal.Decimal)["queries"].values()
-    answers = dict(zip(queries, results, strict=True))
-    assert [sql for sql, answer in answers.items() if "unsupported" in answer] == refused
-    assert {sql: exact(answer["rows"]) for sql, answer in answers.items() if sql not in refused} == {
-        sql: exact(source.execute(sql)) for sql in queries if sql not in refused}
+    answers = {sql: exact(result["rows"]) for sql, result in zip(queries, results, strict=True)
+               if "unsupported" not in result}
+    assert answers == {sql: exact(source.execute(sql)) for sql in queries if sql not in refused}
+
+
+@pytest.mark.parametrize("kind, nodes, refused", [
+    ("postgres", "sqlite", BY_ENUM + BY_PADDING + BY_LOCALE), ("postgres", "postgres", BY_ENUM),
+    ("mysql", "sqlite", BY_ENUM + BY_PADDING), ("mysql", "mysql", [])])
+def test_an_answer_is_the_servers(transvase, request, kind, nodes, refused):
+    source = request.getfixturevalue(kind)
+    is_mariadb = "MariaDB" in source.execute("SELECT version()")[0][0]
+    source.execute(TABLES[kind].format(bytes="nopad_bin" if is_mariadb else "0900_bin"))
+    source.execute(ROWS)
+    check_answers(transvase, source, nodes, FLOATS + OWN[kind] + BY_ENUM + BY_PADDING + BY_LOCALE,
+                  refused)
+
+
+@pytest.mark.parametrize("nodes", ["sqlite", "postgres"])
+def test_what_must_see_every_row_does_or_is_refused(transvase, postgres, nodes):
+    postgres.execute("CREATE TABLE t AS SELECT i AS r, i % 4 AS g FROM generate_series(1, 40) i;"
+                     "CREATE VIEW v AS SELECT * FROM t")
+    refused = [f"SELECT g, count(*) FROM t GROUP BY {sets} ORDER BY 1"
+               for sets in ("ROLLUP (g)", "CUBE (g)", "GROUPING SETS ((g), ())")] + [
+        "SELECT count(*) FROM v", "SELECT g FROM t ORDER BY g FETCH FIRST 3 ROWS WITH TIES"]
+    ordered = [
+        "SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY r) FROM t",
+        "SELECT g, percentile_disc(0.3) WITHIN GROUP (ORDER BY r) FROM t GROUP BY g ORDER BY g",
+        "SELECT mode() WITHIN GROUP (ORDER BY r / 30) FROM t"]
+    check_answers(transvase, postgres, nodes, refused + ordered + [
+        "SELECT g FROM t ORDER BY g OFFSET 8 FETCH FIRST 3 ROWS ONLY",
+        "SELECT count(*) FROM t WHERE g = ANY (ARRAY[1, 2]) AND r <> ALL ('{1,2}')"],
+        refused + ordered * (nodes == "sqlite"))
+    assert "is in no layout" in transvase.error("cluster", "predict", "SELECT * FROM v")
 
 
 def test_a_server_of_another_kind_refuses_to_widen(transvase, postgres, mysql):
@@ -84,6 +105,7 @@ def test_a_server_of_another_kind_refuses_to_widen(transvase, postgres, mysql):
     assert transvase.json("cluster", "query", "-n", 1, "SELECT max(r), max(n / 3.0) FROM t")[
         "rows"] == [[1.1, 1 / 3]]
     assert "32 bits" in transvase.error("cluster", "query", "-n", 1, "SELECT r = 1.1 FROM t")
+    assert "boolean" in transvase.error("cluster", "query", "-n", 1, "SELECT (n > 0)::text FROM t")
 
 
 def test_nodes_do_not_lend_their_own_locale(transvase, postgres):
@@ -98,3 +120,12 @@ def test_nodes_do_not_lend_their_own_locale(transvase, postgres):
     transvase.project(sources={"shop": postgres.server.url(name + "_0")})
     assert "en-x-icu" in transvase.error("cluster", "predict",
                                          "SELECT min(state) FROM _transvase_layout")
+
+
+def test_a_rowid_is_the_sources(transvase):
+    transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY); CREATE TABLE u (n INT);"
+                     "INSERT INTO t VALUES (5), (9); INSERT INTO u VALUES (1), (2)")
+    transvase.project(sources={"shop": "shop.db"})
+    transvase("cluster", "distribute", "-n", 1)
+    assert transvase.json("cluster", "query", "-n", 1, "SELECT sum(rowid) FROM t")["rows"] == [[14]]
+    assert "rowid" in transvase.error("cluster", "query", "-n", 1, "SELECT sum(rowid) FROM u")

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import gen_dvd
@@ -11,6 +12,18 @@ from timing import CACHE, ROOT, measure, tool
 
 DATA = Path(os.environ.get("TRANSVASE_BENCH_DATA") or CACHE / "bench")
 TABLES = list(gen_dvd.HEADERS)
+
+
+def made_once(name: str, fill: Callable[[Path], object]) -> Path:
+    """A folder of the cache, which appears only once it is whole."""
+    folder = DATA / name
+    if folder.exists():
+        return folder
+    partial = folder.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    fill(partial)
+    return partial.rename(folder)
 
 
 def csv_folder(orders: int, shuffled: bool = False) -> Path:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import shop
-from timing import PEERS, PROGRAM, Cost, compare, empty, measure, ram_folder, servers, tool
+from timing import PEERS, PROGRAM, Cost, compare, measure, ram_folder, servers, tool
 
 ATTRIBUTES = "firstname lastname address1 city state zip country email phone age income gender"
 PRODUCT = {"identity": "id_prod", "attributes": ["category", "title", "actor", "price", "special"],
@@ -22,19 +22,12 @@ SALES = {
               "fields": {"customer": "customerid", "product": "prod_id", "sold_on": "orderdate"}}]}
 
 
-def inputs(csv: Path) -> Path:
+def write_inputs(folder: Path, csv: Path) -> None:
     """Two snapshots of the customers, the products, the sales, and DuckDB's warehouse."""
-    folder = shop.DATA / f"warehouse-{csv.name}"
-    if folder.exists():
-        return folder
-    partial = folder.with_suffix(".partial")
-    partial.parent.mkdir(parents=True, exist_ok=True)
-    empty(partial)
     for table in ("customers", "products", "orders", "orderlines"):
-        (partial / f"{table}.csv").symlink_to(csv.resolve() / f"{table}.csv")
+        (folder / f"{table}.csv").symlink_to(csv.resolve() / f"{table}.csv")
     measure([tool("duckdb"), "yesterday.duckdb", f".read {PEERS}/duckdb_warehouse_setup.sql"],
-            partial)
-    return partial.rename(folder)
+            folder)
 
 
 @dataclass
@@ -144,7 +137,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--no-facts", action="store_true", help="stop after the dimension")
     options = parser.parse_args(arguments)
-    folder = inputs(shop.csv_folder(options.orders))
+    csv = shop.csv_folder(options.orders)
+    folder = shop.made_once(f"warehouse-{csv.name}", lambda new: write_inputs(new, csv))
     for kind in options.databases:
         with servers() as new_database, ram_folder() as scratch:
             run(Bench(kind, folder, scratch, new_database), options.rounds, not options.no_facts)

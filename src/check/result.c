@@ -115,7 +115,7 @@ static json_t *firings_to_json(const TvSearchOutcome *outcome, bool is_whole, Tv
     json_t *list = json_array();
     for (unsigned i = 0; i < outcome->firings->len; i++) {
         TvFiring firing = g_array_index(outcome->firings, TvFiring, i);
-        if (firing.count == 0 && firing.reason == TV_REASON_RULE)
+        if (firing.count == 0 && firing.reason == TV_REASON_RULE && outcome->limit == NULL)
             tv_context_note(context, "no row that was tried broke the rule %s of %s",
                             firing.subject, firing.star->name);
         json_array_append_new(

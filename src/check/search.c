@@ -7,7 +7,7 @@
 #include "check/changes.h"
 #include "check/hash_set.h"
 
-enum { STRIPES_A_THREAD = 4, LOADS_BETWEEN_LIMITS = 128 };
+enum { STRIPES_A_THREAD = 4, LOADS_BETWEEN_LIMITS = 16 };
 /* A part's level is widened up to this many histories: a count, so that results are repeatable. */
 enum { CHEAP_HISTORIES = 50000 };
 

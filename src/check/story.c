@@ -189,6 +189,8 @@ json_t *tv_whole_run_tell(TvPlayer *player)
 {
     const TvModel *model = player->model;
     g_autoptr(TvPart) part = tv_part_new_whole(model);
+    /* The search tries other orders. Here it would take a whole load for each pair of tasks. */
+    part->pairs.count = 0;
     g_autofree uint8_t *sources = g_malloc0_n(2, model->sources_size);
     for (unsigned i = 0; i < model->inputs->len; i++) {
         const TvInput *input = model->inputs->pdata[i];

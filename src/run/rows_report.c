@@ -42,7 +42,10 @@ bool tv_report_rows(TvReport *report, json_t *object, const TvResult *result, ui
     tv_buffer_append_text(&json, count > 0 ? "]" : "[]");
     json_object_set_new(object, "rows", tv_json_raw(json.data, json.length));
     g_autofree char *shown = tv_text_count(count);
-    tv_report_text(report, "%s%s row%s", count == limit ? "The first " : "", shown,
-                   count == 1 ? "" : "s");
+    if (count == limit && count == 1)
+        tv_report_text(report, "The first row");
+    else
+        tv_report_text(report, "%s%s row%s", count == limit ? "The first " : "", shown,
+                       count == 1 ? "" : "s");
     return true;
 }

@@ -161,6 +161,39 @@ static bool run_outside(const TvSqlQuery *query, TvPlan *plan, bool takes_shortc
     return true;
 }
 
+static bool follows_from_keys(const TvSelect *select, const TvRelation *relation)
+{
+    g_auto(TvColumns) columns = {0};
+    for (unsigned i = 0; i < select->group_by->len; i++) {
+        const TvExpr *key = select->group_by->pdata[i];
+        if (key->kind == TV_EXPR_COLUMN && key->relation == relation)
+            tv_columns_add(&columns, key->column);
+    }
+    return relation->owner != select ||
+           (relation->table != NULL && tv_table_is_unique(relation->table, columns));
+}
+
+static void find_ungrouped(const TvSelect *select, void *found)
+{
+    for (unsigned i = 0; i < select->bare_columns->len; i++) {
+        const TvExpr *column = select->bare_columns->pdata[i];
+        if (!follows_from_keys(select, column->relation))
+            *(const TvExpr **)found = column;
+    }
+}
+
+/* PostgreSQL refuses a column for which SQLite would pick any row of the group. */
+static bool check_groups(const TvPlan *plan, GError **error)
+{
+    const TvExpr *column = NULL;
+    if (plan->dialect == TV_DIALECT_POSTGRESQL)
+        tv_select_walk(plan->select, find_ungrouped, (void *)&column);
+    return column == NULL ||
+           tv_fail_at(error, column->at, "column \"%s\" may differ within a group",
+                      tv_expr_column(column)->name) ||
+           tv_error_hint(error, "add it to GROUP BY, or put it in an aggregate such as min()");
+}
+
 /* Where the shortcuts refuse the data, SQLite has the last word. */
 static bool run_ourselves(const TvSqlQuery *query, TvPlan *plan, TvResult *result, GError **error)
 {
@@ -215,7 +248,8 @@ static bool attempt(const TvSqlQuery *query, TvResult *result, GError **error)
         return tv_fail_at(error, query->at, "a query can only read: it must be one SELECT");
     TvSource *source = sole_source(plan, default_source(query));
     if (source == NULL || !runs_inside(plan, source))
-        return run_ourselves(query, g_steal_pointer(&plan), result, error);
+        return check_groups(plan, error) &&
+               run_ourselves(query, g_steal_pointer(&plan), result, error);
     return run_inside(query, plan, source, result, error) || tv_error_locate(error, query->at);
 }
 

@@ -102,6 +102,14 @@ static void redirect(TvPlan *plan, TvSelect *select, const Readers *readers, TvT
     }
 }
 
+/* Makes a stash, which may be NULL after an error, the rows. An integer among floats stays one. */
+static TvTable *keep(TvSelectRows *rows, TvTable *stash)
+{
+    if (tv_select_rows_advance(rows, stash))
+        tv_stash_unseal(stash);
+    return stash;
+}
+
 static GPtrArray *place_all(const TvSelectRows *rows, const GPtrArray *exprs)
 {
     GPtrArray *placed = tv_plan_list(rows->plan);
@@ -136,7 +144,7 @@ static bool take_groups(TvSelectRows *rows, TvSelect *select, GError **error)
         return false;
     TvTable *groups =
         tv_reduce_to(&rows->stage, place_all(rows, readers.columns), select->group_by->len, error);
-    if (!tv_select_rows_advance(rows, groups))
+    if (keep(rows, groups) == NULL)
         return false;
     *select = after;
     redirect(rows->plan, select, &readers, groups);
@@ -188,10 +196,8 @@ static unsigned rows_wanted(const TvSelectRows *rows)
 
 static TvTable *stash(TvSelectRows *rows, uint64_t most_rows, GError **error)
 {
-    TvTable *table =
-        tv_stash_flows(rows->stage.input, most_rows, rows->stage.chain->context, error);
-    tv_select_rows_advance(rows, table);
-    return table;
+    return keep(rows,
+                tv_stash_flows(rows->stage.input, most_rows, rows->stage.chain->context, error));
 }
 
 /* Joins and filters the rows, and keeps the columns that are then read. */
@@ -312,8 +318,7 @@ static const TvTable *materialize(TvSelectRows *rows, const TvRelation *relation
     g_autoptr(TvStream) results = tv_embedded_run(embedded);
     TvTable shape = {"query", .columns = (TvColumn *)relation->columns,
                      .column_count = relation->column_count};
-    tv_select_rows_advance(rows, tv_stash_stream(&shape, results, context, error));
-    return rows->stage.input;
+    return keep(rows, tv_stash_stream(&shape, results, context, error));
 }
 
 static const TvTable *derive(const TvSelectRows *outer, const TvRelation *relation, GError **error)

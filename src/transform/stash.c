@@ -213,6 +213,13 @@ void tv_stash_seal(TvTable *stash)
         stash->columns[state->untyped.at[i]].type.kind = shared_kind(state->kinds[i]);
 }
 
+void tv_stash_unseal(TvTable *stash)
+{
+    const Stash *state = stash->reader.state;
+    for (unsigned i = 0; i < state->untyped.count; i++)
+        stash->columns[state->untyped.at[i]].type.kind = TV_NULL;
+}
+
 TvTable *tv_stash_stream(const TvTable *shape, TvStream *rows, TvContext *context, GError **error)
 {
     g_autoptr(TvTable) stash = tv_stash_new(shape, context);

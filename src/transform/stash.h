@@ -39,6 +39,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TvStashWriter, tv_stash_writer_clear)
 /* Ends the writing. A column with no type takes the one that all its values share, if any. */
 void tv_stash_seal(TvTable *stash);
 
+/* Takes those types back, so that every value comes out as it went in. */
+void tv_stash_unseal(TvTable *stash);
+
 /* A sealed stash of all of `rows`. */
 TvTable *tv_stash_stream(const TvTable *shape, TvStream *rows, TvContext *context, GError **error);
 /* A sealed stash of a table whose streams are flows, read on all the run's threads; or, if

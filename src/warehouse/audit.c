@@ -175,8 +175,9 @@ static bool visit_quarantine(TvDatabase *database, const TvStarSpec *star, const
 bool tv_audit_quarantine(TvDatabase *database, const TvStarSpec *star, int64_t limit,
                          TvObjectVisitor visit, void *data, GError **error)
 {
+    /* By the bare column, SQLite would fetch every row through the key's index. */
     g_autofree char *clauses = g_strdup_printf(
-        "ORDER BY feed, length(source_key), source_key, row_hash LIMIT %" PRId64, limit);
+        "ORDER BY lower(feed), length(source_key), source_key, row_hash LIMIT %" PRId64, limit);
     return visit_quarantine(database, star, clauses, NULL, 0, visit, data, error);
 }
 

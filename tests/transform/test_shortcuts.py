@@ -109,3 +109,17 @@ def test_a_query_reads_only_the_columns_that_it_uses(transvase):
     assert rows(transvase, "t.csv", query) == [[1]]
     failed = transvase("sql", "t.csv", query.replace("count(*)", "count(q)"), status=2)
     assert "division by zero" in failed.stderr
+
+
+def test_values_of_an_untyped_column_keep_their_kinds(transvase):
+    transvase.sqlite("CREATE TABLE t (v, p DECIMAL(5,2)); INSERT INTO t VALUES (1, 1), (2.5, 2);",
+                     "s.db")
+    assert rows(transvase, "s.db", "SELECT quote(v) FROM t WHERE p * 2 > 0") == [["1"], ["2.5"]]
+
+
+def test_a_column_that_is_not_grouped_needs_its_key_to_be(transvase):
+    transvase.write("in/schema.sql", "CREATE TABLE t (id int PRIMARY KEY, g text, n int);")
+    transvase.write("in/t.csv", "id,g,n\n1,a,5\n2,a,7\n")
+    assert rows(transvase, "in", "SELECT n, count(*) FROM t GROUP BY id") == [[5, 1], [7, 1]]
+    message = transvase("sql", "in", "SELECT n, count(*) FROM t GROUP BY g", status=2).stderr
+    assert 'column "n" may differ within a group' in message

@@ -197,3 +197,19 @@ def test_the_census_example(transvase):
     assert (transvase.folder / "out/schools.csv").read_text("utf-8-sig").splitlines() == [
         "school,town,pupils,carried", "13000002,São Gabriel Da Cachoeira,2,2",
         "41000001,Curitiba,2,1"]
+
+
+@pytest.mark.parametrize("groups", [3, 30000])
+def test_totals_do_not_depend_on_which_rows_were_tallied_before_the_sort(transvase, groups):
+    values = [(i * 7919 % groups if i > 9000 else i % 3, i) for i in range(60000)]
+    mappings = ["n", {"to": "rows", "sql": "count(*) FILTER (WHERE n % 2)"},
+                {"to": "total", "sql": "sum(n)"}, {"to": "most", "sql": "max(n)"}]
+    project(transvase, [{"reduce": {"by": "g", "map": mappings}}],
+            "g,n\n" + "".join(f"{g},{n}\n" for g, n in values), to="out.jsonl")
+    members = {}
+    for g, n in sorted(values):
+        members.setdefault(g, []).append(n)
+    transvase("transform", "--memory", "1M", env={"TRANSVASE_PART_BYTES": "200000"})
+    assert transvase.documents("out.jsonl") == [
+        {"g": g, "n": ns[0], "rows": sum(n % 2 for n in ns), "total": sum(ns), "most": ns[-1]}
+        for g, ns in members.items()]

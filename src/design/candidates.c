@@ -22,16 +22,27 @@ static const struct {
     {NULL, "a search over trees for what serves this workload best within the budget"},
 };
 
-static void score(TvCandidate *candidate, const TvRuleInput *input, TvGoal goal)
+static double flat_bytes(const TvFacts *facts)
 {
     double flat = 0;
-    for (unsigned i = 0; i < input->facts->tables->len; i++) {
-        const TvFactsTable *table = input->facts->tables->pdata[i];
+    for (unsigned i = 0; i < facts->tables->len; i++) {
+        const TvFactsTable *table = facts->tables->pdata[i];
         flat += table->is_migrated ? table->rows * (table->row_bytes + table->id_bytes) : 0;
     }
+    return flat;
+}
+
+static bool fits(const TvSketch *sketch, TvGoal goal)
+{
+    return sketch->bytes <= flat_bytes(sketch->facts) * goal.max_growth + 0.5;
+}
+
+static void score(TvCandidate *candidate, const TvRuleInput *input, TvGoal goal)
+{
+    double flat = flat_bytes(input->facts);
     candidate->card = tv_scorecard_new(candidate->sketch, input->demand, goal.weights);
     candidate->growth = flat > 0 ? candidate->sketch->bytes / flat : 1;
-    candidate->fits = candidate->sketch->bytes <= flat * goal.max_growth + 0.5;
+    candidate->fits = fits(candidate->sketch, goal);
 }
 
 static TvCandidate *propose(unsigned generator, const TvSketch *sketch, const TvRuleInput *input,
@@ -71,19 +82,50 @@ static int best_first(const void *left, const void *right, void *data)
     return 0;
 }
 
-GPtrArray *tv_candidates_generate(const TvRuleInput *input, TvGoal goal)
+static GPtrArray *follow_rules(const TvRuleInput *input)
 {
-    g_autoptr(GPtrArray) rivals = g_ptr_array_new_with_free_func((GDestroyNotify)tv_sketch_free);
-    GPtrArray *candidates = g_ptr_array_new_with_free_func((GDestroyNotify)tv_candidate_free);
+    GPtrArray *sketches = g_ptr_array_new_with_free_func((GDestroyNotify)tv_sketch_free);
     for (unsigned i = 0; generators[i].generate != NULL; i++) {
         g_autoptr(TvSketch) sketch = generators[i].generate(input);
-        g_ptr_array_add(rivals, tv_sketch_copy(sketch));
-        g_ptr_array_add(candidates, propose(i, sketch, input, goal));
+        g_ptr_array_add(sketches, tv_sketch_copy(sketch));
     }
+    return sketches;
+}
+
+/* The search comes first, and so wins a tie. */
+static GPtrArray *rank(const TvRuleInput *input, TvGoal goal, bool with_oversized)
+{
+    g_autoptr(GPtrArray) rivals = follow_rules(input);
     g_autoptr(TvSketch) found = tv_search(rivals, input->demand, goal);
-    g_ptr_array_insert(candidates, 0, propose(rivals->len, found, input, goal));
+    GPtrArray *candidates = g_ptr_array_new_with_free_func((GDestroyNotify)tv_candidate_free);
+    g_ptr_array_add(candidates, propose(rivals->len, found, input, goal));
+    for (unsigned i = 0; rivals->len > 0; i++) {
+        g_autoptr(TvSketch) rival = g_ptr_array_steal_index(rivals, 0);
+        if (with_oversized || fits(rival, goal))
+            g_ptr_array_add(candidates, propose(i, rival, input, goal));
+    }
     g_ptr_array_sort_with_data(candidates, best_first, &goal);
     return candidates;
+}
+
+GPtrArray *tv_candidates_generate(const TvRuleInput *input, TvGoal goal)
+{
+    return rank(input, goal, true);
+}
+
+TvCandidate *tv_candidate_generate(const TvRuleInput *input, TvGoal goal, const char *generator)
+{
+    for (unsigned i = 0; generators[i].generate != NULL; i++) {
+        if (g_strcmp0(generator, tv_generator_names[i]) != 0)
+            continue;
+        g_autoptr(TvSketch) sketch = generators[i].generate(input);
+        return propose(i, sketch, input, goal);
+    }
+    g_autoptr(GPtrArray) candidates = rank(input, goal, false);
+    unsigned chosen = 0;
+    if (generator != NULL)
+        g_ptr_array_find(candidates, tv_candidates_find(candidates, generator), &chosen);
+    return g_ptr_array_steal_index(candidates, chosen);
 }
 
 TvCandidate *tv_candidate_of_layout(TvLayout *layout, const TvRuleInput *input, TvGoal goal)

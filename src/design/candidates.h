@@ -25,6 +25,8 @@ extern const char *const tv_generator_names[];
 
 /* TvCandidate * from every generator, the best first: those that fit, by the goal's objective. */
 GPtrArray *tv_candidates_generate(const TvRuleInput *input, TvGoal goal);
+/* What the generator of that name proposes or, for NULL, the best; with less work than all. */
+TvCandidate *tv_candidate_generate(const TvRuleInput *input, TvGoal goal, const char *generator);
 /* Takes over `layout`. It reads no rows, so it is quick enough to call on every edit. */
 TvCandidate *tv_candidate_of_layout(TvLayout *layout, const TvRuleInput *input, TvGoal goal);
 void tv_candidate_free(TvCandidate *candidate);

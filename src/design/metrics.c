@@ -131,20 +131,23 @@ typedef struct {
     uint64_t tables;
 } Holder;
 
-static void add_holder(GArray *holders, const TvOutline *outline, uint64_t table)
+/* `positions` leads from an outline to its place among the holders, counted from 1. */
+static void add_holder(GArray *holders, GHashTable *positions, const TvOutline *outline,
+                       uint64_t table)
 {
-    unsigned i = 0;
-    while (i < holders->len && g_array_index(holders, Holder, i).outline != outline)
-        i++;
-    if (i == holders->len)
-        g_array_append_vals(holders, &(Holder){outline}, 1);
-    g_array_index(holders, Holder, i).tables |= table;
+    unsigned position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, outline));
+    if (position == 0) {
+        position = g_array_append_vals(holders, &(Holder){outline}, 1)->len;
+        g_hash_table_insert(positions, (void *)outline, GUINT_TO_POINTER(position));
+    }
+    g_array_index(holders, Holder, position - 1).tables |= table;
 }
 
 /* Returns a bit for each distinct table. */
 static uint64_t find_holders(const TvSketch *sketch, const TvAccess *access, GArray *holders)
 {
     uint64_t tables = 0;
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < access->use_count; i++) {
         unsigned first = 0;
         while (access->uses[first].table != access->uses[i].table)
@@ -152,7 +155,8 @@ static uint64_t find_holders(const TvSketch *sketch, const TvAccess *access, GAr
         const GPtrArray *places = sketch->places[access->uses[i].table->number];
         tables |= UINT64_C(1) << first;
         for (unsigned j = 0; first == i && j < places->len; j++)
-            add_holder(holders, ((const TvSpot *)places->pdata[j])->outline, UINT64_C(1) << i);
+            add_holder(holders, positions, ((const TvSpot *)places->pdata[j])->outline,
+                       UINT64_C(1) << i);
     }
     return tables;
 }
@@ -199,6 +203,17 @@ static void count_collections(GArray *holders, uint64_t tables, TvMetrics *metri
                         __builtin_popcountll(tables);
 }
 
+/* Whether one of its paths or edges is made of a single table. */
+static bool has_lone_part(const TvAccess *access)
+{
+    for (unsigned i = 0; i < access->use_count; i++) {
+        const TvUse *use = &access->uses[i];
+        if (use->parent < 0 ? is_leaf(access, i) : access->uses[use->parent].table == use->table)
+            return true;
+    }
+    return false;
+}
+
 static double share(unsigned part, unsigned whole)
 {
     return whole > 0 ? (double)part / whole : 0;
@@ -209,8 +224,12 @@ TvMetrics tv_metrics(const TvSketch *sketch, const TvAccess *access, TvWeights w
     g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(Holder));
     uint64_t tables = find_holders(sketch, access, holders);
     Match best = {0};
-    for (unsigned i = 0; i < holders->len; i++)
-        match_outline(g_array_index(holders, Holder, i).outline, access, &best);
+    int least_tables = has_lone_part(access) ? 1 : 2;
+    for (unsigned i = 0; i < holders->len; i++) {
+        Holder holder = g_array_index(holders, Holder, i);
+        if (__builtin_popcountll(holder.tables) >= least_tables)
+            match_outline(holder.outline, access, &best);
+    }
     unsigned paths = 0;
     unsigned edges = 0;
     for (unsigned i = 0; i < access->use_count; i++) {

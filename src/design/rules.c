@@ -145,19 +145,31 @@ typedef struct {
     double writes;
 } Habit;
 
-static double join_weight(const GArray *demand, const TvWay *way)
+/* From each way down that the workload follows, in either direction, to a double: its weight. */
+static GHashTable *weigh_joins(const GArray *demand)
 {
-    double weight = 0;
+    GHashTable *weights = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (unsigned i = 0; i < demand->len; i++) {
         const TvAccess *access = &g_array_index(demand, TvAccess, i);
-        for (unsigned j = 0; j < access->use_count; j++)
-            if (access->uses[j].way == way || access->uses[j].way == way->back)
-                weight += access->query->weight;
+        for (const TvUse *use = access->uses; use < access->uses + access->use_count; use++) {
+            if (use->way == NULL)
+                continue;
+            const TvWay *down = use->way->goes_down ? use->way : use->way->back;
+            if (!g_hash_table_contains(weights, down))
+                g_hash_table_insert(weights, (void *)down, g_new0(double, 1));
+            *(double *)g_hash_table_lookup(weights, down) += access->query->weight;
+        }
     }
-    return weight;
+    return weights;
 }
 
-static void read_joins(const TvRuleInput *input, Habit *habits)
+static double join_weight(GHashTable *weights, const TvWay *way)
+{
+    const double *weight = g_hash_table_lookup(weights, way->goes_down ? way : way->back);
+    return weight != NULL ? *weight : 0;
+}
+
+static void read_joins(const TvRuleInput *input, GHashTable *weights, Habit *habits)
 {
     const GPtrArray *tables = input->facts->tables;
     double most = 0;
@@ -165,7 +177,7 @@ static void read_joins(const TvRuleInput *input, Habit *habits)
         const GPtrArray *ways = ((const TvFactsTable *)tables->pdata[i])->ways;
         for (unsigned j = 0; j < ways->len; j++) {
             const TvWay *up = ways->pdata[j];
-            double joins = !up->goes_down && is_declared(up) ? join_weight(input->demand, up) : 0;
+            double joins = !up->goes_down && is_declared(up) ? join_weight(weights, up) : 0;
             if (joins > habits[i].joins && up->to != up->from)
                 habits[i] = (Habit){up->back, joins};
         }
@@ -179,11 +191,12 @@ static void read_joins(const TvRuleInput *input, Habit *habits)
 static Habit *find_habits(const TvRuleInput *input)
 {
     Habit *habits = g_new0(Habit, input->facts->tables->len);
+    g_autoptr(GHashTable) weights = weigh_joins(input->demand);
     if (input->frequent_joins->len == 0)
-        read_joins(input, habits);
+        read_joins(input, weights, habits);
     for (unsigned i = 0; i < input->frequent_joins->len; i++) {
         const TvWay *way = input->frequent_joins->pdata[i];
-        habits[way->to->number] = (Habit){way, join_weight(input->demand, way)};
+        habits[way->to->number] = (Habit){way, join_weight(weights, way)};
     }
     for (unsigned i = 0; i < input->demand->len; i++) {
         const TvAccess *access = &g_array_index(input->demand, TvAccess, i);

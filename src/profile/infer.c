@@ -45,12 +45,14 @@ static bool infer_all(const TvInferring *inferring, GError **error)
     for (unsigned i = 0; i < inferring->namings->len; i++) {
         const TvNaming *naming = inferring->namings->pdata[i];
         TvInferredKey key = {naming->table};
-        if (key.table->key.count == 0 && !tv_infer_key(inferring, naming, &key.columns, error))
+        if (key.table->key.count == 0 && !tv_infer_key(inferring, i, &key.columns, error))
             return false;
         if (key.columns.count > 0)
             g_array_append_val(inferring->found->keys, key);
         g_array_append_vals(inferring->keys, key.columns.count ? &key.columns : &key.table->key, 1);
     }
+    for (unsigned i = 0; i < inferring->namings->len; i++)
+        tv_name_index_add_key(inferring->index, i, g_array_index(inferring->keys, TvColumns, i));
     for (unsigned i = 0; i < inferring->namings->len; i++)
         if (!tv_infer_links(inferring, i, error))
             return false;
@@ -66,9 +68,11 @@ static TvInference *infer_once(const TvSource *source, TvContext *context, GErro
             g_ptr_array_add(namings, tv_naming_new(table));
     }
     g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(TvColumns));
+    g_autoptr(TvNameIndex) index = tv_name_index_new(namings);
     g_autoptr(TvInference) found = new_inference();
-    return infer_all(&(TvInferring){context, namings, keys, found}, error) ? g_steal_pointer(&found)
-                                                                           : NULL;
+    return infer_all(&(TvInferring){context, namings, keys, index, found}, error)
+               ? g_steal_pointer(&found)
+               : NULL;
 }
 
 TvInference *tv_infer(const TvSource *source, TvContext *context, GError **error)

@@ -71,9 +71,11 @@ static GArray *best_named(const TvInferring *inferring, unsigned table, unsigned
     TvLikeness to_beat = tv_name_likeness(name, &own->name);
     bool is_own_key = tv_columns_contain(own_key, column) && (own_key.count == 1 || to_beat > 0);
     GArray *best = g_array_new(FALSE, FALSE, sizeof(Candidate));
-    for (unsigned i = 0; i < inferring->namings->len; i++) {
-        const TvNaming *target = inferring->namings->pdata[i];
-        TvColumns key = g_array_index(inferring->keys, TvColumns, i);
+    g_autoptr(GArray) targets = tv_name_index_targets(inferring->index, table, name);
+    for (unsigned i = 0; i < targets->len; i++) {
+        unsigned other = g_array_index(targets, unsigned, i);
+        const TvNaming *target = inferring->namings->pdata[other];
+        TvColumns key = g_array_index(inferring->keys, TvColumns, other);
         TvLikeness likeness = likeness_of(own, name, target, key);
         if ((is_own_key && likeness <= to_beat) || (target == own && likeness == TV_NAMES_AGREE))
             continue;
@@ -113,7 +115,8 @@ static bool infer_from_column(const TvInferring *inferring, unsigned table, unsi
     TvInferredLink best = {0};
     double best_share = 0;
     bool is_tied = true;
-    for (unsigned i = 0; i < candidates->len; i++) {
+    /* Once two targets match every row, no third can settle it. */
+    for (unsigned i = 0; i < candidates->len && !(is_tied && best_share == 1); i++) {
         Candidate *candidate = &g_array_index(candidates, Candidate, i);
         TvInferredLink tried = {
             {own->table, {&column, 1}, candidate->target->table, {&candidate->column, 1}}};
@@ -175,8 +178,9 @@ bool tv_infer_links(const TvInferring *inferring, unsigned table, GError **error
         if (tv_can_identify(&own->columns[column]) && !is_linked(own, column) &&
             !infer_from_column(inferring, table, column, error))
             return false;
-    for (unsigned other = 0; other < inferring->namings->len; other++)
-        if (!infer_composite(inferring, table, other, error))
+    g_autoptr(GArray) others = tv_name_index_composites(inferring->index, own);
+    for (unsigned i = 0; i < others->len; i++)
+        if (!infer_composite(inferring, table, g_array_index(others, unsigned, i), error))
             return false;
     return true;
 }

@@ -1,1 +1,1 @@
-sources += files('infer.c', 'infer_key.c', 'infer_link.c', 'measure.c', 'naming.c', 'tally.c', )
+sources += files('infer.c', 'infer_key.c', 'infer_link.c', 'measure.c', 'name_index.c', 'naming.c', 'tally.c', )

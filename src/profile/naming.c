@@ -6,6 +6,9 @@ enum { SHORTEST_ABBREVIATION = 3, LONGEST_ABBREVIATION = 4 };
 static const char *const marks[] = {"id", "key", "code", "cd",   "no",   "nr",  "num", "number",
                                     "pk", "fk",  "sk",   "uuid", "guid", "ref", NULL};
 
+static const char *const staff[] = {"emploi", "emp", "staff", NULL};
+static const char *const roles[] = {"manager", "mgr", "bo", "supervisor", "reportsto", "rep", NULL};
+
 static bool is_in_word(char byte)
 {
     return g_ascii_isalnum(byte) || (unsigned char)byte >= 0x80;
@@ -158,8 +161,7 @@ static bool has_stem(const TvName *name, const char *const *stems)
 
 static bool is_role_of(const TvName *column, const TvName *table)
 {
-    return has_stem(table, WORDS("emploi", "emp", "staff")) &&
-           has_stem(column, WORDS("manager", "mgr", "bo", "supervisor", "reportsto", "rep"));
+    return has_stem(table, staff) && has_stem(column, roles);
 }
 
 TvLikeness tv_name_likeness(const TvName *column, const TvName *table)
@@ -178,6 +180,28 @@ TvLikeness tv_name_likeness(const TvName *column, const TvName *table)
     bool is_one_word = table->stems[1] == NULL;
     return is_one_word && abbreviates(column->stems[0], table->stems[0]) ? TV_NAMES_ABBREVIATE
                                                                          : TV_NAMES_DIFFER;
+}
+
+GStrv tv_name_endings(const TvName *table)
+{
+    g_autoptr(GStrvBuilder) endings = g_strv_builder_new();
+    g_strv_builder_add(endings, table->stems[0]);
+    if (has_stem(table, staff))
+        g_strv_builder_addv(endings, (const char **)roles);
+    return g_strv_builder_end(endings);
+}
+
+GStrv tv_name_aliases(const TvName *table)
+{
+    g_autoptr(GStrvBuilder) aliases = g_strv_builder_new();
+    g_strv_builder_addv(aliases, (const char **)table->stems);
+    const char *word = table->stems[0];
+    size_t length = strlen(word);
+    if (length > SHORTEST_ABBREVIATION)
+        g_strv_builder_add_many(aliases, (char[]){word[0], word[1], word[2], '\0'},
+                                (char[]){word[0], word[1], word[2], word[3], '\0'},
+                                (char[]){word[0], word[1], word[2], word[length - 1], '\0'}, NULL);
+    return g_strv_builder_end(aliases);
 }
 
 bool tv_name_is_parent(const TvName *column)

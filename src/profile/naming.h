@@ -33,5 +33,9 @@ bool tv_name_is_bare(const TvName *name);
 bool tv_name_same_stem(const TvName *left, const TvName *right);
 /* How surely a column is named after a table. */
 TvLikeness tv_name_likeness(const TvName *column, const TvName *table);
+/* A column is like a table only if one of its stems is among the table's endings, or its first
+ * among the aliases. The caller frees both. */
+GStrv tv_name_endings(const TvName *table);
+GStrv tv_name_aliases(const TvName *table);
 /* Whether it speaks of another row of its own table, as "parent_id" does. */
 bool tv_name_is_parent(const TvName *column);

@@ -30,13 +30,14 @@ static bool declare_link(TvSession *session, const TvLink *link, GError **error)
 static TvSchema *design(TvSession *session, const char *generator, const char *const *skip,
                         GError **error)
 {
-    TvStudySpec spec = {skip, generator == NULL || strcmp(generator, TV_SEARCH_NAME) == 0};
+    TvStudySpec spec = {skip, generator == NULL || strcmp(generator, TV_SEARCH_NAME) == 0,
+                        .may_serve_nothing = true};
     g_autoptr(TvStudy) study = tv_study_new(session, spec, error);
     if (study == NULL)
         return NULL;
-    g_autoptr(GPtrArray) candidates = tv_candidates_generate(&study->input, study->goal);
-    const TvCandidate *chosen =
-        generator != NULL ? tv_candidates_find(candidates, generator) : candidates->pdata[0];
+    if (generator == NULL && study->demand->len == 0)
+        return tv_default_schema(session->catalog, skip, session->context, error);
+    g_autoptr(TvCandidate) chosen = tv_candidate_generate(&study->input, study->goal, generator);
     for (unsigned i = 0; i < chosen->new_links->len; i++)
         if (!declare_link(session, chosen->new_links->pdata[i], error))
             return NULL;

@@ -23,6 +23,8 @@ typedef struct {
     GHashTable *options;      /* a name to a GPtrArray of its values */
     TvContext *context;       /* with the limits of --threads and --memory; borrowed */
     const char *project_text; /* unsaved text that stands for the project file's, or NULL */
+    /* Where translate keeps what it learns of the data, for later calls; or NULL. */
+    struct TvSurvey **survey;
 } TvCall;
 
 enum { TV_ANY_NUMBER = G_MAXINT };

@@ -88,7 +88,22 @@ static json_t *queries_json(const TvScorecard *card, bool writes)
     return json;
 }
 
-static json_t *collection_json(const TvOutline *outline, const TvReasons *reasons)
+/* Generated trees repeat a table many times for one reason, so equal objects are made once. */
+static json_t *reason_json(const TvSpot *spot, const TvReasons *reasons, json_t *made)
+{
+    g_autofree char *reason = tv_reasons_for_spot(reasons, spot);
+    const TvFactsTable *parent = spot->parent != NULL ? spot->parent->table : NULL;
+    g_autofree char *key = g_strdup_printf("%u %d %s", spot->table->number,
+                                           parent != NULL ? (int)parent->number : -1, reason);
+    if (json_object_get(made, key) == NULL)
+        json_object_set_new_nocheck(
+            made, key,
+            json_pack("{so so so}", "table", tv_json_text(spot->table->name), "in",
+                      tv_json_text(parent ? parent->name : NULL), "reason", tv_json_text(reason)));
+    return json_object_get(made, key);
+}
+
+static json_t *collection_json(const TvOutline *outline, const TvReasons *reasons, json_t *made)
 {
     json_t *indexes = json_array();
     json_t *choices = json_array();
@@ -98,11 +113,7 @@ static json_t *collection_json(const TvOutline *outline, const TvReasons *reason
             g_autofree char *path = tv_spot_describe_index(spot, j);
             json_array_append_new(indexes, tv_json_text(path));
         }
-        g_autofree char *reason = tv_reasons_for_spot(reasons, spot);
-        json_array_append_new(
-            choices, json_pack("{so so so}", "table", tv_json_text(spot->table->name), "in",
-                               tv_json_text(spot->parent ? spot->parent->table->name : NULL),
-                               "reason", tv_json_text(reason)));
+        json_array_append(choices, reason_json(spot, reasons, made));
     }
     return json_pack("{so so so so so so}", "documents", rounded(outline->documents), "bytes",
                      rounded(outline->root->bytes), "mean_document",
@@ -113,10 +124,12 @@ static json_t *collection_json(const TvOutline *outline, const TvReasons *reason
 static json_t *collections_json(const TvScorecard *card)
 {
     g_autoptr(TvReasons) reasons = tv_reasons_new(card);
+    g_autoptr(json_t) made = json_object();
     json_t *json = json_object();
     for (unsigned i = 0; i < card->sketch->outlines->len; i++) {
         const TvOutline *outline = card->sketch->outlines->pdata[i];
-        json_object_set_new(json, tv_spot_name(outline->root), collection_json(outline, reasons));
+        json_object_set_new(json, tv_spot_name(outline->root),
+                            collection_json(outline, reasons, made));
     }
     return json;
 }

@@ -76,16 +76,25 @@ static bool fail_unusable(const TvWorkload *workload, GError **error)
     return tv_fail(error, TV_ERROR_INPUT, "no statement of the workload names a table");
 }
 
+static bool has_valid_statement(const TvWorkload *workload)
+{
+    for (unsigned i = 0; i < workload->queries->len; i++)
+        if (((const TvQuery *)workload->queries->pdata[i])->plan != NULL)
+            return true;
+    return false;
+}
+
 /* So far, only the project's own schemas have asked for a view. */
 static bool is_stored(const TvTable *view, const void *facts)
 {
     return tv_facts_table(facts, view)->is_wanted;
 }
 
-static bool read_demand(TvStudy *study, const TvSession *session, bool needed, GError **error)
+static bool read_demand(TvStudy *study, const TvSession *session, TvStudySpec spec, GError **error)
 {
     const char *const *files = tv_call_values(session->call, "workload");
-    needed = needed || *files != NULL || tv_project_section(session->project, "workload") != NULL;
+    bool needed = spec.needs_workload || *files != NULL ||
+                  tv_project_section(session->project, "workload") != NULL;
     study->workload = needed ? tv_project_workload(session->project, files, session->catalog, error)
                              : tv_workload_new();
     if (study->workload == NULL)
@@ -96,7 +105,9 @@ static bool read_demand(TvStudy *study, const TvSession *session, bool needed, G
             return false;
     study->demand = tv_demand_new(study->workload, study->facts, session->context);
     study->input = (TvRuleInput){study->facts, study->demand, study->focus, study->frequent_joins};
-    return !needed || study->demand->len > 0 || fail_unusable(study->workload, error);
+    return !needed || study->demand->len > 0 ||
+           (spec.may_serve_nothing && has_valid_statement(study->workload)) ||
+           fail_unusable(study->workload, error);
 }
 
 TvCandidate *tv_study_score(const TvStudy *study, const TvSession *session, const TvSchema *schema,
@@ -157,8 +168,7 @@ TvStudy *tv_study_new(TvSession *session, TvStudySpec spec, GError **error)
         !read_each(study, session->call, "focus", add_focus, error) ||
         !read_each(study, session->call, "frequent-join", add_frequent_join, error) ||
         (spec.with_own_schemas && !choose_own(session, own, error)) ||
-        !want_own(study, session, own, error) ||
-        !read_demand(study, session, spec.needs_workload, error))
+        !want_own(study, session, own, error) || !read_demand(study, session, spec, error))
         return NULL;
     if (spec.reads_nothing)
         tv_facts_assume(study->facts);

@@ -9,7 +9,8 @@ typedef struct {
     const char *const *skip; /* as in TvLayoutOptions */
     bool needs_workload;     /* otherwise a project without one has an empty one */
     bool with_own_schemas;
-    bool reads_nothing; /* the figures are made up, and there are no `own` */
+    bool reads_nothing;     /* the figures are made up, and there are no `own` */
+    bool may_serve_nothing; /* it is enough that a statement is valid, though it guides no design */
 } TvStudySpec;
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "connect/target.h"
+#include "profile/measure.h"
 #include "project/workload_spec.h"
 #include "run/chosen_schema.h"
 #include "run/manifest.h"
@@ -18,6 +19,7 @@ typedef struct {
     TvReport *report;
     /* For one attempt. */
     const TvLayout *layout;
+    const TvRoots *roots;
     TvSurvey *survey;
     GString *script;
     json_t *queries;
@@ -72,7 +74,7 @@ static TvTranslation *translate_query(const Job *job, TvQuery *query, GError **r
     if (values != NULL &&
         !tv_plan_set_parameters(query->plan, (void *)values->data, values->len, refusal))
         return NULL;
-    return tv_translate(query->plan, job->layout, job->survey, refusal, error);
+    return tv_translate(query->plan, job->roots, job->survey, refusal, error);
 }
 
 static void add_refusal(Job *job, const TvQuery *query, const GError *refusal)
@@ -172,9 +174,19 @@ static bool choose_query(GPtrArray *queries, const char *name, GError **error)
     return tv_error_suggest(error, name, names, queries->len);
 }
 
-static TvSurvey *survey_for(const TvWorkload *workload, TvContext *context)
+static bool test_link(const TvLink *link, TvContext *context, bool *holds, GError **error)
 {
-    TvSurvey *survey = tv_survey_new(context);
+    TvLinkMeasure measure = {0};
+    bool done = tv_measure_link(link, false, context, &measure, error);
+    *holds = measure.null_rows + measure.orphans == 0;
+    return done;
+}
+
+/* Makes the survey if there is none yet. */
+static TvSurvey *survey_for(const TvWorkload *workload, TvSurvey **kept, TvContext *context)
+{
+    TvSurvey *survey = *kept = *kept != NULL ? *kept : tv_survey_new(test_link);
+    tv_survey_begin(survey, context);
     for (unsigned i = 0; i < workload->queries->len; i++) {
         const TvPlan *plan = ((const TvQuery *)workload->queries->pdata[i])->plan;
         if (plan != NULL && plan->kind == TV_PLAN_SELECT)
@@ -194,11 +206,14 @@ static bool attempt(TvSession *session, void *data, GError **error)
     if (workload == NULL ||
         !choose_query(workload->queries, tv_call_option(session->call, "query"), error))
         return false;
-    g_autoptr(TvSurvey) survey = survey_for(workload, session->context);
+    g_autoptr(TvRoots) roots = tv_roots_new(layout);
+    g_autoptr(TvSurvey) own = NULL;
+    TvSurvey **kept = session->call->survey;
+    TvSurvey *survey = survey_for(workload, kept != NULL ? kept : &own, session->context);
     g_autoptr(GString) script = g_string_new(NULL);
     g_clear_pointer(&job->report, tv_report_free);
-    *job = (Job){session, job->place, job->target, job->prover,  tv_report_new(),
-                 layout,  survey,     script,      json_object()};
+    *job = (Job){session, job->place, job->target, job->prover, tv_report_new(),
+                 layout,  roots,      survey,      script,      json_object()};
     tv_report_set(job->report, "queries", job->queries);
     if (job->prover != NULL)
         job->proofs = tv_report_table(job->report, "query", ">stages", ">rows", ">source",

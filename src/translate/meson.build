@@ -22,6 +22,7 @@ sources += files(
   'pattern.c',
   'recursion.c',
   'rollup.c',
+  'roots.c',
   'rows.c',
   'scalar.c',
   'scan.c',

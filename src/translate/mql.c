@@ -234,6 +234,12 @@ const char *tv_path_join(TvTranslator *t, const char *path, const char *name)
     return tv_format(t, "%s%s%s", path, *path != '\0' && *name != '\0' ? "." : "", name);
 }
 
+/* The pipeline's own fields stand beside those of a collection's documents. */
+static bool is_taken(const TvTranslator *t, const char *name)
+{
+    return g_hash_table_contains(t->names, name) || g_hash_table_contains(t->roots->names, name);
+}
+
 const char *tv_fresh_field(TvTranslator *t, const void *owner, const char *wish)
 {
     const char *name = g_hash_table_lookup(t->named, owner);
@@ -242,9 +248,9 @@ const char *tv_fresh_field(TvTranslator *t, const void *owner, const char *wish)
     char *stem =
         (char *)tv_format(t, "%s%.*s", g_ascii_isalpha(*wish) ? "" : "c", MOST_NAME_LENGTH, wish);
     name = g_strcanon(stem, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
-    if (g_hash_table_contains(t->names, name))
+    if (is_taken(t, name))
         name = tv_format(t, "%s_", stem);
-    while (g_hash_table_contains(t->names, name))
+    while (is_taken(t, name))
         name = tv_format(t, "%s_%u", stem, ++t->variables);
     g_hash_table_add(t->names, (char *)name);
     if (owner != NULL)

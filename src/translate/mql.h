@@ -5,6 +5,7 @@
 
 #include "model/layout.h"
 #include "sql/walk.h"
+#include "translate/roots.h"
 #include "translate/survey.h"
 
 /* Adding to a list never changes it for those who hold a copy. `{0}` is empty. */
@@ -35,6 +36,7 @@ typedef enum {
 typedef struct {
     const TvPlan *plan;
     const TvLayout *layout;
+    const TvRoots *roots;
     TvSurvey *survey;
     TvSource *source; /* whose collations apply; NULL unless it runs SQL */
     bool sqlite;      /* the plan's dialect */

@@ -2,7 +2,6 @@
 #include "translate/flow.h"
 
 #include "model/key.h"
-#include "sql/quote.h"
 
 static const TvNode *filter_above(const TvNode *node)
 {
@@ -72,24 +71,15 @@ static bool every_row_points(TvTranslator *t, const TvLink *link)
     if (!link->declared_by_source || !tv_table_keeps_constraints(table) ||
         !tv_table_keeps_constraints(link->target) || table->source != t->source)
         return false;
-    g_autoptr(GString) equal = g_string_new(NULL);
     for (unsigned i = 0; i < link->columns.count; i++) {
         unsigned own = link->columns.at[i];
         unsigned other = link->target_columns.at[i];
         if (tv_term_column(t, table, own, "c", "us").nullable ||
             !tv_are_stored_alike(t, table, own, link->target, other))
             return false;
-        TvDialect dialect = t->source->dialect;
-        g_autofree char *left = tv_sql_quote_name(dialect, link->target->columns[other].name);
-        g_autofree char *right = tv_sql_quote_name(dialect, table->columns[own].name);
-        g_string_append_printf(equal, "%sp.%s = c.%s", i > 0 ? " AND " : "", left, right);
     }
-    unsigned orphans = 0;
-    tv_ask(t,
-           tv_format(t, "SELECT 1 FROM %s c WHERE NOT EXISTS (SELECT 1 FROM %s p WHERE %s) LIMIT 1",
-                     table->sql_name, link->target->sql_name, equal->str),
-           &orphans);
-    return orphans == 0;
+    bool holds = false;
+    return t->failure == NULL && tv_survey_link(t->survey, link, &holds, &t->failure) && holds;
 }
 
 bool tv_node_has_every_row(TvTranslator *t, const TvNode *node)
@@ -120,11 +110,11 @@ TvList tv_table_sources(TvTranslator *t, const TvRelation *relation, TvList cond
 {
     TvList whole = {0};
     TvList partial = {0};
-    for (unsigned i = 0; i < t->layout->collections->len; i++) {
-        const TvCollection *collection = t->layout->collections->pdata[i];
+    const GPtrArray *rooted = g_hash_table_lookup(t->roots->by_table, relation->table);
+    for (unsigned i = 0; rooted != NULL && i < rooted->len; i++) {
+        const TvCollection *collection = rooted->pdata[i];
         const TvNode *root = collection->root;
-        if (root->table == relation->table && collection->completes == NULL &&
-            keeps_wanted_rows(t, root, relation, conditions))
+        if (collection->completes == NULL && keeps_wanted_rows(t, root, relation, conditions))
             tv_list_add(t, tv_node_holds(t, root, relation, true) ? &whole : &partial, root);
     }
     if (whole.count > 0 || partial.count > 0)

@@ -5,7 +5,8 @@ static const TvCollection *collection_of(TvTranslator *t, const TvNode *node)
 {
     while (node->parent != NULL)
         node = node->parent;
-    const TvCollection *const *collection = (const void *)t->layout->collections->pdata;
+    const GPtrArray *rooted = g_hash_table_lookup(t->roots->by_table, node->table);
+    const TvCollection *const *collection = (const void *)rooted->pdata;
     while ((*collection)->root != node)
         collection++;
     return *collection;

@@ -21,7 +21,10 @@ typedef struct {
 
 struct TvSurvey {
     TvContext *context;
-    GHashTable *tables; /* to Entry */
+    TvLinkTest test_link;
+    GHashTable *entries; /* from a table's description to its Entry; owned */
+    GHashTable *tables;  /* from a table of the present catalog to its Entry */
+    GHashTable *links;   /* from a link's description to whether it holds */
     GHashTable *answers;
     TvArena arena;
 };
@@ -36,11 +39,13 @@ static void entry_free(void *data)
     g_free(entry);
 }
 
-TvSurvey *tv_survey_new(TvContext *context)
+TvSurvey *tv_survey_new(TvLinkTest test_link)
 {
     TvSurvey *survey = g_new0(TvSurvey, 1);
-    survey->context = context;
-    survey->tables = g_hash_table_new_full(NULL, NULL, NULL, entry_free);
+    survey->test_link = test_link;
+    survey->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
+    survey->tables = g_hash_table_new(NULL, NULL);
+    survey->links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     survey->answers =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     return survey;
@@ -48,15 +53,53 @@ TvSurvey *tv_survey_new(TvContext *context)
 
 void tv_survey_free(TvSurvey *survey)
 {
+    g_hash_table_unref(survey->entries);
     g_hash_table_unref(survey->tables);
+    g_hash_table_unref(survey->links);
     g_hash_table_unref(survey->answers);
     tv_arena_clear(&survey->arena);
     g_free(survey);
 }
 
+void tv_survey_begin(TvSurvey *survey, TvContext *context)
+{
+    survey->context = context;
+    g_hash_table_remove_all(survey->tables);
+}
+
+/* All that decides what a table's rows are read as, and some chosen columns. */
+static GString *describe(GString *text, const TvTable *table, TvColumns chosen)
+{
+    if (table->source != NULL)
+        g_string_append_printf(text, "%s\n%s\n", table->source->name, table->source->shown);
+    g_string_append_printf(text, "%s\n%d%d%d", table->name, table->key_enforced, table->key_refuted,
+                           table->is_overlaid);
+    for (unsigned i = 0; i < table->column_count; i++)
+        g_string_append_printf(text, "\n%s %d", table->columns[i].name,
+                               (int)table->columns[i].type.kind);
+    for (unsigned i = 0; i < chosen.count; i++)
+        g_string_append_printf(text, "\n%u", chosen.at[i]);
+    return g_string_append_c(text, '\n');
+}
+
+bool tv_survey_link(TvSurvey *survey, const TvLink *link, bool *holds, GError **error)
+{
+    g_autoptr(GString) key = describe(g_string_new(NULL), link->table, link->columns);
+    describe(key, link->target, link->target_columns);
+    void *known = NULL;
+    if (g_hash_table_lookup_extended(survey->links, key->str, NULL, &known)) {
+        *holds = known != NULL;
+        return true;
+    }
+    if (!survey->test_link(link, survey->context, holds, error))
+        return false;
+    g_hash_table_insert(survey->links, g_strdup(key->str), *holds ? survey : NULL);
+    return true;
+}
+
 const GArray *tv_survey_ask(TvSurvey *survey, TvSource *source, const char *sql, GError **error)
 {
-    g_autofree char *key = g_strconcat(source->name, "\n", sql, NULL);
+    g_autofree char *key = g_strconcat(source->name, "\n", source->shown, "\n", sql, NULL);
     const GArray *known = g_hash_table_lookup(survey->answers, key);
     if (known != NULL)
         return known;
@@ -73,16 +116,27 @@ static void want_columns(Entry *entry, TvColumns columns)
         entry->progress[columns.at[i]] = MAX(entry->progress[columns.at[i]], WANTED);
 }
 
-/* Keys and links are always wanted, since a layout's joins go by them. */
-static Entry *entry_of(TvSurvey *survey, const TvTable *table)
+static Entry *find_entry(TvSurvey *survey, const TvTable *table)
 {
-    Entry *entry = g_hash_table_lookup(survey->tables, table);
+    g_autoptr(GString) key = describe(g_string_new(NULL), table, table->key);
+    Entry *entry = g_hash_table_lookup(survey->entries, key->str);
     if (entry != NULL)
         return entry;
     entry = g_new(Entry, 1);
     *entry = (Entry){.columns = g_new0(TvColumnFacts, table->column_count),
                      .progress = g_new0(Progress, table->column_count),
                      .column_count = table->column_count};
+    g_hash_table_insert(survey->entries, g_strdup(key->str), entry);
+    return entry;
+}
+
+/* Keys and links are always wanted, since a layout's joins go by them. */
+static Entry *entry_of(TvSurvey *survey, const TvTable *table)
+{
+    Entry *entry = g_hash_table_lookup(survey->tables, table);
+    if (entry != NULL)
+        return entry;
+    entry = find_entry(survey, table);
     g_hash_table_insert(survey->tables, (void *)table, entry);
     want_columns(entry, table->key.count > 0 ? table->key : (TvColumns){&(unsigned){0}, 1});
     for (unsigned i = 0; i < table->links->len; i++)
@@ -253,7 +307,7 @@ static void count_rows(const Reading *reading, unsigned workers, const TvTable *
     entry->is_counted = true;
 }
 
-/* Reads the columns that are wanted. After a failure the entry is of no use. */
+/* Reads the columns that are wanted. After a failure they still are. */
 static bool read_wanted(TvSurvey *survey, const TvTable *table, Entry *entry, GError **error)
 {
     unsigned threads = survey->context->threads;
@@ -270,10 +324,11 @@ static bool read_wanted(TvSurvey *survey, const TvTable *table, Entry *entry, GE
     g_autoptr(TvScan) scan = tv_table_scan(table, &reading.request, error);
     bool done = scan != NULL && tv_scan_visit(scan, survey->context, see_batch, &reading, error);
     for (size_t i = 0; i < reading.request.count; i++) {
+        g_free(entry->columns[columns[i].column].letters);
         entry->columns[columns[i].column] = add_up(&reading, threads, i);
-        entry->progress[columns[i].column] = READ;
+        entry->progress[columns[i].column] = done ? READ : WANTED;
     }
-    if (!entry->is_counted)
+    if (done && !entry->is_counted)
         count_rows(&reading, threads, table, entry);
     for (unsigned i = 0; i < threads; i++) {
         g_free(workers[i].tallies);

@@ -26,16 +26,24 @@ typedef struct {
 
 typedef struct TvSurvey TvSurvey;
 
-TvSurvey *tv_survey_new(TvContext *context);
+/* Sets `holds` if every row of the link's table finds a row to point to. */
+typedef bool (*TvLinkTest)(const TvLink *link, TvContext *context, bool *holds, GError **error);
+
+TvSurvey *tv_survey_new(TvLinkTest test_link);
 void tv_survey_free(TvSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvSurvey, tv_survey_free)
 
+/* Comes before the questions about each catalog. What was learnt from an earlier catalog is kept
+ * for the tables that are described alike. */
+void tv_survey_begin(TvSurvey *survey, TvContext *context);
 /* A table is read when it is first asked about, for the columns that are expected by then. A
  * question about any other column reads all the rest. */
 void tv_survey_expect(TvSurvey *survey, const TvSelect *select);
-/* The survey owns the results of all three. After a failure it can only be freed. */
+/* The survey owns the results of all three. */
 const TvColumnFacts *tv_survey_column(TvSurvey *survey, const TvTable *table, unsigned column,
                                       GError **error);
 const TvTableFacts *tv_survey_table(TvSurvey *survey, const TvTable *table, GError **error);
 /* The rows of a query as TvValue, one after another. It is run only once. */
 const GArray *tv_survey_ask(TvSurvey *survey, TvSource *source, const char *sql, GError **error);
+/* Likewise tested only once. */
+bool tv_survey_link(TvSurvey *survey, const TvLink *link, bool *holds, GError **error);

@@ -229,19 +229,8 @@ static TvSource *find_source(const TvPlan *plan)
     return NULL;
 }
 
-/* The pipeline's own fields stand beside those of a collection's documents. */
 static void reserve_names(TvTranslator *t)
 {
-    for (unsigned i = 0; i < t->layout->collections->len; i++) {
-        const TvNode *root = ((const TvCollection *)t->layout->collections->pdata[i])->root;
-        for (unsigned j = 0; j < root->field_count; j++) {
-            g_hash_table_add(t->names, root->fields[j].name);
-            if (root->fields[j].micros_name != NULL)
-                g_hash_table_add(t->names, root->fields[j].micros_name);
-        }
-        for (unsigned j = 0; j < root->children->len; j++)
-            g_hash_table_add(t->names, tv_node_shown(root->children->pdata[j])->name);
-    }
     g_hash_table_add(t->names, "row");
     g_hash_table_add(t->names, "all");
 }
@@ -312,7 +301,7 @@ static void run(TvTranslator *t, TvTranslation *translation)
     finish(t, &flow, translation);
 }
 
-TvTranslation *tv_translate(const TvPlan *plan, const TvLayout *layout, TvSurvey *survey,
+TvTranslation *tv_translate(const TvPlan *plan, const TvRoots *roots, TvSurvey *survey,
                             GError **refusal, GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
@@ -320,7 +309,8 @@ TvTranslation *tv_translate(const TvPlan *plan, const TvLayout *layout, TvSurvey
     g_autoptr(GHashTable) compiled = g_hash_table_new(NULL, NULL);
     TvTranslator t = {
         .plan = plan,
-        .layout = layout,
+        .layout = roots->layout,
+        .roots = roots,
         .survey = survey,
         .source = find_source(plan),
         .sqlite = plan->dialect == TV_DIALECT_SQLITE,

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "model/layout.h"
 #include "sql/plan.h"
+#include "translate/roots.h"
 #include "translate/survey.h"
 
 /* Where the result's documents hold one output of the select, and what SQL leaves open in it. */
@@ -39,7 +40,7 @@ typedef struct {
 
 /* What has no exact translation gives NULL and a `refusal`, with
  * its place; `error` is only for a source that fails. */
-TvTranslation *tv_translate(const TvPlan *plan, const TvLayout *layout, TvSurvey *survey,
+TvTranslation *tv_translate(const TvPlan *plan, const TvRoots *roots, TvSurvey *survey,
                             GError **refusal, GError **error);
 void tv_translation_free(TvTranslation *translation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvTranslation, tv_translation_free)

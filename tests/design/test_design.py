@@ -267,3 +267,16 @@ def test_the_server_can_size_columns_of_any_type(transvase, postgres):
     transvase.write("app.sql", 'SELECT * FROM "A log" WHERE id = 5')
     flat = transvase.json("design", postgres.url, "--workload", "app.sql")["schemas"]["flat"]
     check_migration(transvase, flat, "flat", postgres.url, "out", "--workload", "app.sql")
+
+
+@pytest.mark.parametrize("choice", [[], ["--schema", "flat"], ["--schema", "workload"]])
+def test_a_query_too_wide_to_guide_a_design_is_still_translated(transvase, choice):
+    transvase.sqlite(FLIGHTS)
+    transvase.write("wide.sql", " UNION ALL ".join(["SELECT code FROM airports"] * 65))
+    transvase.project(sources={"shop": "shop.db"}, workload="wide.sql")
+    result = transvase.json("translate", *choice)
+    assert result["queries"]["q1"]["collection"] == "airports"
+    assert "more than 64 tables" in str(result["notes"])
+    assert set(transvase.json("migrate", "--to", "out/", *choice)["tables"]) == {
+        "airports", "flights"}
+    assert "more than 64 tables" in transvase.error("design")

@@ -199,6 +199,24 @@ def test_one_query_is_translated_alone(transvase, workbench):
     assert 'did you mean "history"' in transvase.error("translate", "--query", "histry")
 
 
+def test_what_a_pipeline_learnt_lasts_until_the_next_reading(transvase):
+    transvase.sqlite("CREATE TABLE t(id INTEGER PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1)")
+    transvase.write("queries.sql", "SELECT id FROM t WHERE n > 0")
+    transvase.project(sources={"shop": "shop.db"}, workload="queries.sql")
+    with serve(transvase) as workbench:
+        def pipelines():
+            return workbench.ask("translate")["queries"]
+
+        before = pipelines()
+        transvase.sqlite("INSERT INTO t VALUES (2, 'text')")
+        after = transvase.json("translate")["queries"]
+        assert pipelines() == before != after
+        workbench.ask("study", quick=True)
+        assert pipelines() == after
+        transvase.sqlite("ALTER TABLE t ADD COLUMN m INT; DELETE FROM t WHERE id = 2")
+        assert pipelines() == transvase.json("translate")["queries"] != after
+
+
 def test_a_comment_on_a_removed_node_is_kept(transvase, workbench):
     workbench.ask("save", draft=schema({"table": "products"}))
     text = (transvase.folder / "transvase.yaml").read_text()

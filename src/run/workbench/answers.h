@@ -3,6 +3,7 @@
 
 #include "run/study.h"
 #include "run/workbench/workbench.h"
+#include "translate/survey.h"
 
 /* What was learnt of the data. The sources are closed. */
 typedef struct {
@@ -21,6 +22,9 @@ struct TvWorkbench {
     atomic_uint readings;       /* that were started */
     GMutex lock;                /* held by a request that saves, or that uses `reading` */
     TvReading *_Atomic reading; /* the latest; NULL only before the first */
+    GMutex survey_lock;         /* guards the two below */
+    TvSurvey *survey;           /* what translations have learnt of the data; or NULL */
+    unsigned surveyed_reading;  /* the number of the reading that it lasts with */
 };
 
 /* The text of an object's member; "" where it has none. */

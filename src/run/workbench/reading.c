@@ -19,7 +19,7 @@ static bool make_study(TvSession *session, void *data, GError **error)
 {
     TvReading *reading = data;
     TvStudySpec spec = {(const char *const *)session->project->migrate.skip, false, true,
-                        !reading->is_measured};
+                        !reading->is_measured, .may_serve_nothing = true};
     g_autoptr(GError) cause = NULL;
     reading->study = tv_study_new(session, spec, &cause);
     spec.with_own_schemas = false;

@@ -1,9 +1,10 @@
 #include "run/workbench/answers.h"
 
 typedef enum {
-    SHARED,  /* runs beside others */
-    ALONE,   /* takes the lock */
-    STUDIED, /* takes the lock, and needs a reading */
+    SHARED,   /* runs beside others */
+    ALONE,    /* takes the lock */
+    STUDIED,  /* takes the lock, and needs a reading */
+    SURVEYED, /* takes the survey and its lock */
 } Need;
 
 typedef struct TvRequestKind {
@@ -29,7 +30,8 @@ static const Kind kinds[] = {
     {"init", "init", 1, TV_KEYS("infer-links"), .need = ALONE},
     {"inspect", "inspect"},
     {"adopt", "design", 0, TV_KEYS("pick", "save"), .need = ALONE},
-    {"translate", "translate", 0, TV_KEYS("schema", "query"), .takes_draft = true},
+    {"translate", "translate", 0, TV_KEYS("schema", "query"), .takes_draft = true,
+     .need = SURVEYED},
     {"migrate", "migrate", 0, TV_KEYS("schema", "to", "format", "replace", "verify")},
     {"verify", "verify", 0, TV_KEYS("to")},
     {"sql", "sql --limit=500", 1},
@@ -56,6 +58,7 @@ TvWorkbench *tv_workbench_new(const TvCall *call)
     TvWorkbench *bench = g_new0(TvWorkbench, 1);
     bench->call = call;
     g_mutex_init(&bench->lock);
+    g_mutex_init(&bench->survey_lock);
     return bench;
 }
 
@@ -63,6 +66,8 @@ void tv_workbench_free(TvWorkbench *bench)
 {
     if (bench->reading != NULL)
         tv_reading_free(bench->reading);
+    g_clear_pointer(&bench->survey, tv_survey_free);
+    g_mutex_clear(&bench->survey_lock);
     g_mutex_clear(&bench->lock);
     g_free(bench);
 }
@@ -86,10 +91,24 @@ static TvReport *run_command(const TvRequest *request, TvCall *call, GError **er
     return report;
 }
 
+static TvReport *run_with_survey(const TvRequest *request, TvCall *call, GError **error)
+{
+    TvWorkbench *bench = request->bench;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&bench->survey_lock);
+    unsigned reading = bench->readings;
+    if (bench->surveyed_reading != reading)
+        g_clear_pointer(&bench->survey, tv_survey_free);
+    bench->surveyed_reading = reading;
+    call->survey = &bench->survey;
+    return run_command(request, call, error);
+}
+
 static TvReport *perform(TvCall *call, void *data, GError **error)
 {
     const TvRequest *request = data;
     const Kind *kind = request->kind;
+    if (kind->need == SURVEYED)
+        return run_with_survey(request, call, error);
     g_autoptr(TvReport) report = tv_report_new();
     if (kind->need == STUDIED && request->bench->reading == NULL &&
         !tv_answer_study(request, call, report, error))

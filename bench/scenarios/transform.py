@@ -1,4 +1,4 @@
-"""Transforms and queries over a CSV file of 10,000 payments a scale, in no order, with text keys."""
+"""Transforms and queries of 10,000 payments a scale: a CSV file in no order, with text keys."""
 
 from collections.abc import Iterator
 

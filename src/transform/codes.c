@@ -1,4 +1,4 @@
-/* Rows' keys as the codes by which groups and joins find them. */
+/* Rows' keys: as the codes by which groups and joins find them, and as bytes that sort. */
 #include "model/key.h"
 #include "transform/stage.h"
 
@@ -22,4 +22,15 @@ void tv_batch_codes(const TvBatch *batch, unsigned key_width, const TvKeyTable *
         }
         TV_KEY_TABLE_PREFETCH(table, tv_code_hash(codes[i]));
     }
+}
+
+bool tv_order_key_append(TvBuffer *key, const GPtrArray *order, const TvValue *values)
+{
+    for (unsigned i = 0; i < order->len; i++) {
+        const TvSortKey *sort = order->pdata[i];
+        if (values[i].kind != TV_NULL && values[i].kind != sort->expr->type.kind)
+            return false;
+        tv_key_append_ordered(key, &values[i], sort->descending, !sort->nulls_first);
+    }
+    return true;
 }

@@ -103,7 +103,8 @@ static bool hold_rows(Scan *scan, const TvBatch *batch, TvBuffer *entries, TvAre
         tv_buffer_append(entries, &entry, sizeof entry);
         bytes += scratch.length + sizeof entry + 3 * sizeof(TvCode);
     }
-    return (scan->bytes += bytes) <= MIN(joined->join.memory, UINT32_MAX * sizeof(Entry)) ||
+    scan->bytes += bytes;
+    return scan->bytes <= MIN(joined->join.memory, UINT32_MAX * sizeof(Entry)) ||
            tv_fail(error, TV_ERROR_INPUT, "the join does not fit within --memory");
 }
 

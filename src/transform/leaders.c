@@ -23,20 +23,6 @@ static int compare_keys(const void *left, const void *right)
     return tv_value_compare(left, right);
 }
 
-/* A misfit may sort elsewhere in the end, so its row gets an empty key and always stays. */
-static void append_key(const Leaders *leaders, const TvValue *row, TvBuffer *keys)
-{
-    size_t start = keys->length;
-    for (unsigned i = 0; i < leaders->order->len; i++) {
-        const TvSortKey *sort = leaders->order->pdata[i];
-        if (row[i].kind != TV_NULL && row[i].kind != sort->expr->type.kind) {
-            keys->length = start;
-            return;
-        }
-        tv_key_append_ordered(keys, &row[i], sort->descending, !sort->nulls_first);
-    }
-}
-
 static void tighten(Race *race, unsigned count)
 {
     g_auto(TvArena) old = race->arena;
@@ -68,7 +54,9 @@ static bool sieve(void *data, TvBatch *batch, size_t part G_GNUC_UNUSED, unsigne
     race.keys.length = 0;
     tv_buffer_reserve(&race.keys, 1);
     for (size_t i = 0; i < batch->rows; i++) {
-        append_key(leaders, tv_batch_row(batch, i), &race.keys);
+        /* With an empty key, the row always stays. */
+        if (!tv_order_key_append(&race.keys, leaders->order, tv_batch_row(batch, i)))
+            race.keys.length = starts[i];
         starts[i + 1] = race.keys.length;
         TvValue key = key_at(&race, starts, i);
         if (key.length > 0 && compare_with_bound(&race, key) < 0)

@@ -26,6 +26,7 @@ sources += files(
   'projection.c',
   'prune.c',
   'query.c',
+  'ranks.c',
   'reduce.c',
   'row_text.c',
   'runs.c',

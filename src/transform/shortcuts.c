@@ -51,7 +51,7 @@ static bool note_use(const TvExpr *expr, void *data)
     unsigned position = readers->columns->len;
     /* A count(*) that is only equal to ours belongs to a subquery, and a constant to no select. */
     bool is_held =
-        expr->kind == TV_EXPR_AGGREGATE
+        expr->kind == TV_EXPR_AGGREGATE || expr->kind == TV_EXPR_WINDOW
             ? g_ptr_array_find(readers->columns, expr, &position)
             : g_ptr_array_find_with_equal_func(readers->columns, expr, are_equal, &position) &&
                   tv_expr_contains(expr, TV_EXPR_COLUMN);
@@ -168,11 +168,11 @@ static int64_t count_in(const TvExpr *expr)
                                                                            : -1;
 }
 
-static GPtrArray *list_order(TvPlan *plan, const TvSelect *select)
+static GPtrArray *list_order(TvPlan *plan, const GPtrArray *order)
 {
     GPtrArray *exprs = tv_plan_list(plan);
-    for (unsigned i = 0; i < select->order_by->len; i++)
-        g_ptr_array_add(exprs, ((TvSortKey *)select->order_by->pdata[i])->expr);
+    for (unsigned i = 0; i < order->len; i++)
+        g_ptr_array_add(exprs, ((TvSortKey *)order->pdata[i])->expr);
     return exprs;
 }
 
@@ -189,7 +189,7 @@ static unsigned rows_wanted(const TvSelectRows *rows)
     int64_t offset = select->offset != NULL ? count_in(select->offset) : 0;
     if (limit < 0 || offset < 0 || limit > MOST_LEADERS - offset || rows->residual->len > 0 ||
         select->grouped || !keeps_each_row(select) ||
-        !can_compute_all(select, list_order(rows->plan, select)))
+        !can_compute_all(select, list_order(rows->plan, select->order_by)))
         return 0;
     return (unsigned)MAX(limit + offset, 1);
 }
@@ -209,7 +209,7 @@ static void take_rows(TvSelectRows *rows, TvSelect *select, GError **error)
         return;
     g_auto(Readers) readers = readers_new(select);
     if (ranks)
-        g_ptr_array_extend(readers.columns, list_order(rows->plan, select), NULL, NULL);
+        g_ptr_array_extend(readers.columns, list_order(rows->plan, select->order_by), NULL, NULL);
     select->from = NULL;
     select->where = tv_conjunction(rows->plan, rows->residual);
     note_uses_in(select, &readers);
@@ -225,6 +225,34 @@ static void take_rows(TvSelectRows *rows, TvSelect *select, GError **error)
     TvTable *kept = stash(rows, ranks ? 0 : wanted, error);
     if (kept != NULL)
         redirect(rows->plan, select, &readers, kept);
+}
+
+/* Computes the select's first window function, if it only ranks the rows. */
+static bool take_ranks(TvSelectRows *rows, TvSelect *select, GError **error)
+{
+    TvExpr *call = select->windows->pdata[0];
+    g_auto(Readers) readers = readers_new(select);
+    g_ptr_array_extend(readers.columns, call->window->partition_by, NULL, NULL);
+    g_ptr_array_extend(readers.columns, list_order(rows->plan, call->window->order_by), NULL, NULL);
+    if (call->function < TV_FN_ROW_NUMBER || call->function > TV_FN_DENSE_RANK ||
+        rows->residual->len > 0 || !can_compute_all(select, readers.columns))
+        return false;
+    unsigned slot = readers.columns->len;
+    g_ptr_array_add(readers.columns, call);
+    select->from = NULL;
+    select->where = NULL;
+    note_uses_in(select, &readers);
+    readers.columns->pdata[slot] = tv_plan_literal(rows->plan, tv_integer(0), call->at);
+    if (!map_to(rows, readers.columns, error))
+        return false;
+    TvTable *ranked =
+        keep(rows, tv_rank(rows->stage.input, call, rows->stage.chain->context, error));
+    if (ranked == NULL)
+        return false;
+    while (g_ptr_array_remove(select->windows, call))
+        continue;
+    redirect(rows->plan, select, &readers, ranked);
+    return true;
 }
 
 static const TvTable *derive(const TvSelectRows *outer, const TvRelation *relation, GError **error);
@@ -247,7 +275,8 @@ static void group_if_distinct(TvPlan *plan, TvSelect *select)
     select->distinct = false;
 }
 
-/* Plans the select's rows, after making its groups the table that it reads, where we can. */
+/* Plans the select's rows, after making its groups or ranks the table that it reads, where we can.
+ */
 static bool plan_rows(TvSelectRows *rows, TvSelect *select, GError **error)
 {
     rows->select = select;
@@ -255,8 +284,10 @@ static bool plan_rows(TvSelectRows *rows, TvSelect *select, GError **error)
     if (!is_lone(select) || !tv_select_rows_plan(rows, error))
         return false;
     group_if_distinct(rows->plan, select);
-    return select->grouped && take_groups(rows, select, error) ? plan_rows(rows, select, error)
-                                                               : *error == NULL;
+    bool is_rewritten = select->grouped
+                            ? take_groups(rows, select, error)
+                            : select->windows->len > 0 && take_ranks(rows, select, error);
+    return is_rewritten ? plan_rows(rows, select, error) : *error == NULL;
 }
 
 static bool is_unordered(const TvSelect *select)

@@ -51,6 +51,12 @@ TvTable *tv_sort_flows(const TvTable *table, unsigned key_width, TvContext *cont
  * first columns stand. It is scanned once, for all its columns, and its streams are not flows. */
 TvTable *tv_leaders_new(const TvTable *input, const GPtrArray *order, unsigned count,
                         TvContext *context);
+/* A stash of `input`, whose first columns stand for the partition and the order of `call`, and then
+ * for `call` itself: a ROW_NUMBER, RANK or DENSE_RANK, which this fills in. */
+TvTable *tv_rank(const TvTable *input, const TvExpr *call, TvContext *context, GError **error);
+/* Appends a value for each of `order` (TvSortKey *). False at a misfit, which SQLite may sort
+ * elsewhere. */
+bool tv_order_key_append(TvBuffer *key, const GPtrArray *order, const TvValue *values);
 /* The code of each row's first `key_width` values. It fetches their slots in `table` ahead. */
 void tv_batch_codes(const TvBatch *batch, unsigned key_width, const TvKeyTable *table,
                     TvBuffer *scratch, TvCode *codes);

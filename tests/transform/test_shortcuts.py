@@ -33,6 +33,13 @@ QUERIES = [
     "SELECT DISTINCT g FROM a WHERE p > 1 ORDER BY g LIMIT 3",
     "SELECT count(*) FROM (SELECT 1 FROM a WHERE k > 2 LIMIT 700 OFFSET 5) x",
     "SELECT id FROM a ORDER BY id DESC LIMIT 0",
+    "SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY g, k ORDER BY p DESC, id) n FROM a"
+    " WHERE d IS NOT NULL) x WHERE n < 3",
+    "SELECT id, rank() OVER w, dense_rank() OVER w + k, rank() OVER (ORDER BY k + 1), sum(k) OVER w"
+    " FROM a WINDOW w AS (PARTITION BY d ORDER BY p NULLS FIRST)",
+    "SELECT id, rank() OVER (ORDER BY k) FROM a ORDER BY rank() OVER (ORDER BY k) DESC, id LIMIT 7",
+    "SELECT DISTINCT rank() OVER (), row_number() OVER () FROM b WHERE k = 1",
+    "SELECT rank() OVER (ORDER BY k) FROM b WHERE id < 0",
     "SELECT k FROM b WHERE p > 1 UNION SELECT count(*) FROM c GROUP BY g",
 ]
 KEYS = ["{0}.k = {1}.id", "{0}.k = {1}.k AND {0}.g = {1}.g", "{0}.p = {1}.id", "{0}.f = {1}.p",

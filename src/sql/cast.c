@@ -223,13 +223,14 @@ TvValue tv_run_convert(TvRun *run, TvValue value, char wanted)
     if (value.kind == TV_NULL)
         return value;
     TvKind kind = wanted_kind(wanted);
+    value = kind == TV_TEXT ? value : tv_run_unrounded(run, value);
     return tv_run_cast(
         run, value, (TvType){kind == TV_DECIMAL && value.kind == TV_BOOLEAN ? TV_INTEGER : kind});
 }
 
 TV_COMPUTE(tv_fn_cast)
 {
-    TvValue value = args[0];
+    TvValue value = tv_kind_is_number(step->type.kind) ? tv_run_unrounded(run, args[0]) : args[0];
     if (step->dialect == TV_DIALECT_SQLITE && step->type.kind == TV_INTEGER &&
         value.kind != TV_INTEGER) {
         value = to_exact(run, value, TV_INTEGER);

@@ -79,7 +79,8 @@ static bool refuse(const TvExpr *expr, GError **error)
                                                         : tv_function_name(expr->function));
 }
 
-/* A constant that fails is left for the rows, since CASE may never reach it. */
+/* A constant that fails is left for the rows, since CASE may never reach it. So is one that
+ * hides places, since only a run knows those. */
 static void fold(TvFormula *formula, TvStep *step)
 {
     for (unsigned i = 0; i < step->count; i++)
@@ -87,7 +88,7 @@ static void fold(TvFormula *formula, TvStep *step)
             return;
     TvRun run = {.arena = &formula->arena};
     step->constant = step->run(step, &run);
-    if (run.error == NULL)
+    if (run.error == NULL && run.hidden == NULL)
         step->run = NULL;
     g_clear_error(&run.error);
 }
@@ -241,7 +242,7 @@ static bool report(const TvFormula *formula, TvRun *run, GError **error)
 bool tv_formula_eval(const TvFormula *formula, const TvValue *row, TvArena *arena, TvValue *result,
                      GError **error)
 {
-    TvRun run = {row, arena, NULL};
+    TvRun run = {.row = row, .arena = arena};
     TvValue value = tv_step_value(&formula->root, &run);
     if (G_UNLIKELY(run.error != NULL))
         return report(formula, &run, error);
@@ -252,7 +253,7 @@ bool tv_formula_eval(const TvFormula *formula, const TvValue *row, TvArena *aren
 bool tv_formula_test(const TvFormula *formula, const TvValue *row, TvArena *arena, TvValue *result,
                      GError **error)
 {
-    TvRun run = {row, arena, NULL};
+    TvRun run = {.row = row, .arena = arena};
     TvValue value = tv_step_value(&formula->root, &run);
     if (value.kind > TV_BOOLEAN)
         value = tv_run_convert(&run, value, 'b');
@@ -265,8 +266,9 @@ bool tv_formula_test(const TvFormula *formula, const TvValue *row, TvArena *aren
 size_t tv_formula_eval_batch(const TvFormula *formula, const TvBatch *batch, TvArena *arena,
                              TvValue *results, size_t stride, GError **error)
 {
-    TvRun run = {batch->values, arena, NULL};
+    TvRun run = {.row = batch->values, .arena = arena};
     for (size_t row = 0; row < batch->rows; row++, run.row += batch->width) {
+        run.hidden = NULL;
         TvValue value = tv_step_value(&formula->root, &run);
         if (G_UNLIKELY(run.error != NULL)) {
             report(formula, &run, error);

@@ -119,9 +119,11 @@ static TvValue run_connective(const TvStep *step, TvRun *run)
 static TvValue run_in(const TvStep *step, TvRun *run)
 {
     TvValue value = tv_step_value(&step->args[0], run);
+    value = step->count > 2 ? tv_run_unrounded(run, value) : value;
     TvValue result = value.kind == TV_NULL ? value : tv_boolean(false);
     for (unsigned i = 1; i < step->count && value.kind != TV_NULL; i++) {
         TvValue candidate = tv_step_value(&step->args[i], run);
+        candidate = step->count > 2 ? tv_run_unrounded(run, candidate) : candidate;
         if (candidate.kind == TV_NULL)
             result = candidate;
         else if (equal(run, value, candidate))
@@ -137,7 +139,7 @@ static int compare_constants(const void *left, const void *right)
 
 static TvValue run_sorted_in(const TvStep *step, TvRun *run)
 {
-    TvStep sought = {.constant = tv_step_value(&step->args[0], run)};
+    TvStep sought = {.constant = tv_run_unrounded(run, tv_step_value(&step->args[0], run))};
     if (sought.constant.kind != step->args[1].constant.kind)
         return run_in(step, run);
     return tv_boolean(bsearch(&sought, step->args + 1, step->count - 1, sizeof sought,
@@ -227,8 +229,9 @@ TV_COMPUTE(tv_fn_test)
 
 TV_COMPUTE(tv_fn_between)
 {
-    if ((args[1].kind != TV_NULL && compare(run, args[0], args[1]) < 0) ||
-        (args[2].kind != TV_NULL && compare(run, args[0], args[2]) > 0))
+    TvValue value = tv_run_unrounded(run, args[0]);
+    if ((args[1].kind != TV_NULL && compare(run, value, tv_run_unrounded(run, args[1])) < 0) ||
+        (args[2].kind != TV_NULL && compare(run, value, tv_run_unrounded(run, args[2])) > 0))
         return tv_boolean(false);
     return args[1].kind == TV_NULL || args[2].kind == TV_NULL ? tv_null() : tv_boolean(true);
 }

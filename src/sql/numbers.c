@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MYSQL_EXTRA_PLACES = 4, MOST_PLACES = 2000 };
+enum { MYSQL_EXTRA_PLACES = 4, MYSQL_WORD = 9, MOST_PLACES = 2000 };
 
 static TvValue divided_by_zero(const TvStep *step, TvRun *run)
 {
@@ -54,6 +54,21 @@ static TvValue compute_floats(const TvStep *step, TvRun *run, double left, doubl
     return tv_float(result);
 }
 
+static unsigned whole_words(unsigned places)
+{
+    return (places + MYSQL_WORD - 1) / MYSQL_WORD * MYSQL_WORD;
+}
+
+/* MySQL computes whole words of nine places. */
+static TvValue mysql_quotient(TvValue left, TvValue right, TvArena *arena)
+{
+    unsigned one = tv_decimal_scale(left);
+    unsigned other = tv_decimal_scale(right);
+    unsigned places =
+        MAX(whole_words(one) + whole_words(other), whole_words(one + other + MYSQL_EXTRA_PLACES));
+    return tv_decimal_divide_to(left, right, places, TV_ROUND_TO_ZERO, arena);
+}
+
 static TvValue compute_decimals(const TvStep *step, TvRun *run, TvValue left, TvValue right)
 {
     if ((uint64_t)left.length + right.length > TV_MOST_DECIMAL_DIGITS)
@@ -73,11 +88,28 @@ static TvValue compute_decimals(const TvStep *step, TvRun *run, TvValue left, Tv
         return tv_run_cast(run, tv_decimal_divide_to(left, right, 0, TV_ROUND_TO_ZERO, run->arena),
                            (TvType){TV_INTEGER});
     default:
-        if (step->dialect != TV_DIALECT_MYSQL)
-            return tv_decimal_divide(left, right, run->arena);
-        return tv_decimal_divide_to(left, right, tv_decimal_scale(left) + MYSQL_EXTRA_PLACES,
-                                    TV_ROUND_HALF_AWAY, run->arena);
+        return step->dialect == TV_DIALECT_MYSQL ? mysql_quotient(left, right, run->arena)
+                                                 : tv_decimal_divide(left, right, run->arena);
     }
+}
+
+/* Computes with the operands' hidden places, and hides those that the result does not show. */
+static TvValue compute_as_mysql(const TvStep *step, TvRun *run, TvValue left, TvValue right)
+{
+    TvValue result =
+        compute_decimals(step, run, tv_run_unrounded(run, left), tv_run_unrounded(run, right));
+    unsigned one = tv_decimal_scale(left);
+    unsigned other = tv_decimal_scale(right);
+    unsigned places = step->function == TV_FN_DIVIDE     ? one + MYSQL_EXTRA_PLACES
+                      : step->function == TV_FN_MULTIPLY ? one + other
+                                                         : MAX(one, other);
+    if (tv_decimal_scale(result) <= places)
+        return result;
+    TvValue shown = tv_decimal_round(result, (int)places, TV_ROUND_HALF_AWAY, run->arena);
+    TvHidden *hidden = tv_arena_alloc(run->arena, sizeof *hidden);
+    *hidden = (TvHidden){shown.bytes, result, run->hidden};
+    run->hidden = hidden;
+    return shown;
 }
 
 static bool is_time(TvValue value)
@@ -101,10 +133,12 @@ static TvValue compute_mixed(const TvStep *step, TvRun *run, TvValue left, TvVal
     if (left.kind == TV_NULL || right.kind == TV_NULL)
         return tv_null();
     if (left.kind == TV_FLOAT || right.kind == TV_FLOAT || step->type.kind == TV_FLOAT)
-        return compute_floats(step, run, tv_number_to_double(left), tv_number_to_double(right));
+        return compute_floats(step, run, tv_number_to_double(tv_run_unrounded(run, left)),
+                              tv_number_to_double(tv_run_unrounded(run, right)));
     if (left.kind == TV_INTEGER && right.kind == TV_INTEGER && step->type.kind != TV_DECIMAL)
         return compute_integers(step, run, left.integer, right.integer);
-    return compute_decimals(step, run, left, right);
+    return step->dialect == TV_DIALECT_MYSQL ? compute_as_mysql(step, run, left, right)
+                                             : compute_decimals(step, run, left, right);
 }
 
 TvValue tv_run_arithmetic(const TvStep *step, TvRun *run)
@@ -120,7 +154,7 @@ TV_COMPUTE(tv_fn_negate)
 {
     if (args[0].kind == TV_FLOAT)
         return tv_float(-args[0].real);
-    TvStep product = {.function = TV_FN_MULTIPLY, .type = step->type};
+    TvStep product = {.function = TV_FN_MULTIPLY, .dialect = step->dialect, .type = step->type};
     return compute_mixed(&product, run, args[0], tv_integer(-1));
 }
 
@@ -132,12 +166,12 @@ static int sign_of(TvValue number)
 
 TV_COMPUTE(tv_fn_abs)
 {
-    return sign_of(args[0]) < 0 ? tv_fn_negate(step, run, args) : args[0];
+    return sign_of(tv_run_unrounded(run, args[0])) < 0 ? tv_fn_negate(step, run, args) : args[0];
 }
 
 TV_COMPUTE(tv_fn_sign)
 {
-    return tv_integer(sign_of(args[0]));
+    return tv_integer(sign_of(tv_run_unrounded(run, args[0])));
 }
 
 /* A float is rounded as the digits that it shows, so that round(2.675, 2) is 2.68. */
@@ -145,7 +179,7 @@ TV_COMPUTE(tv_fn_round)
 {
     TvRounding rounding = (TvRounding)(step->function - TV_FN_ROUND);
     int places = step->count > 1 ? (int)CLAMP(args[1].integer, -MOST_PLACES, MOST_PLACES) : 0;
-    TvValue number = args[0];
+    TvValue number = tv_run_unrounded(run, args[0]);
     if (number.kind == TV_FLOAT && (places == 0 || !isfinite(number.real))) {
         static double (*const whole[])(double) = {round, trunc, floor, ceil};
         return tv_float(whole[rounding](number.real));

@@ -5,11 +5,19 @@
 #include "sql/formula.h"
 #include "sql/interval.h"
 
+/* MySQL computes on with more places than a quotient shows. */
+typedef struct TvHidden {
+    const char *shown; /* the bytes of the rounded value, by which it is known */
+    TvValue unrounded;
+    const struct TvHidden *next;
+} TvHidden;
+
 /* A step that fails gives NULL and leaves its error here; the first one stands. */
 typedef struct {
     const TvValue *row;
     TvArena *arena;
     GError *error;
+    const TvHidden *hidden; /* of this row */
 } TvRun;
 
 typedef struct TvStep TvStep;
@@ -64,6 +72,15 @@ TvValue tv_run_cast(TvRun *run, TvValue value, TvType type);
 TvValue tv_run_convert(TvRun *run, TvValue value, char wanted);
 unsigned tv_kinds_ready_for(char wanted);
 double tv_number_to_double(TvValue number);
+
+/* A value that a step has given, with any places that it hides. */
+static inline TvValue tv_run_unrounded(const TvRun *run, TvValue value)
+{
+    for (const TvHidden *hidden = run->hidden; G_UNLIKELY(hidden != NULL); hidden = hidden->next)
+        if (value.kind == TV_DECIMAL && value.bytes == hidden->shown)
+            return hidden->unrounded;
+    return value;
+}
 
 /* Arithmetic where an operand is a moment or an interval. */
 TvValue tv_run_time_arithmetic(const TvStep *step, TvRun *run, TvValue left, TvValue right);

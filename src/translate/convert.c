@@ -109,8 +109,7 @@ TvTerm tv_to_real(TvTranslator *t, TvTerm term)
         return tv_term_constant(t, tv_float(real));
     if (term.form == TV_FORM_REAL || convert_constant(t, &term, TV_FLOAT))
         return term;
-    term.mql = term.unrounded ? term.unrounded : term.mql;
-    return convert(t, term, TV_FORM_REAL, "{$toDouble: %1}");
+    return convert(t, tv_unrounded(term), TV_FORM_REAL, "{$toDouble: %1}");
 }
 
 TvTerm tv_to_decimal(TvTranslator *t, TvTerm term)

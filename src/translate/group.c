@@ -1,8 +1,6 @@
 /* Aggregates and grouping. */
 #include "translate/flow.h"
 
-enum { MYSQL_EXTRA_PLACES = 4 };
-
 static const double per_grouped_row = 1.5;
 
 static TvTerm gather_in_place(const TvGathering *gathering, const char *accumulator, TvTerm value)
@@ -105,11 +103,24 @@ static TvTerm addend(TvTranslator *t, const TvExpr *call, TvTerm value)
     return number;
 }
 
+/* MySQL rounds each quotient where it keeps totals in a table: always for a window, and for groups
+ * unless it finds an index. */
+static TvTerm as_added(const TvGathering *gathering, TvTerm value)
+{
+    if (value.unrounded && !may_have_no_rows(gathering))
+        return tv_term_refuse(gathering->flow->t,
+                              "the last places of a group's total of quotients depend on the "
+                              "server's plan; put each quotient in ROUND()");
+    value.unrounded = gathering->window ? NULL : value.unrounded;
+    return value;
+}
+
 static TvTerm sum(TvGathering *gathering, const TvExpr *call, TvTerm value)
 {
     TvTranslator *t = gathering->flow->t;
+    value = as_added(gathering, value);
     int shown_places = value.unrounded ? value.scale : -1;
-    value = addend(t, call, value.unrounded ? tv_term_as(value, value.unrounded) : value);
+    value = addend(t, call, tv_unrounded(value));
     TvTerm total = computed(value, accumulate(gathering, call, "$sum", value), value.form);
     if (call->function == TV_FN_TOTAL)
         return tv_term_new(TV_FORM_REAL, tv_mql(t, "{$toDouble: {$ifNull: [@1, 0]}}", total.mql),
@@ -128,7 +139,8 @@ static TvTerm sum(TvGathering *gathering, const TvExpr *call, TvTerm value)
 static TvTerm average(TvGathering *gathering, const TvExpr *call, TvTerm value)
 {
     TvTranslator *t = gathering->flow->t;
-    value = addend(t, call, value.unrounded ? tv_term_as(value, value.unrounded) : value);
+    const TvTerm added = as_added(gathering, value);
+    value = addend(t, call, tv_unrounded(added));
     if (value.form == TV_FORM_INTEGER && !t->sqlite)
         value = tv_to_decimal(t, value);
     TvForm form =
@@ -140,8 +152,8 @@ static TvTerm average(TvGathering *gathering, const TvExpr *call, TvTerm value)
     mean.scale = -1;
     if (t->sqlite)
         return tv_to_real(t, mean);
-    return tv_show_places(t, mean,
-                          t->mysql && value.scale >= 0 ? value.scale + MYSQL_EXTRA_PLACES : -1);
+    return t->mysql ? tv_mysql_average(t, mean, added.unrounded ? added : value)
+                    : tv_show_places(t, mean, -1);
 }
 
 static TvTerm deviation(TvGathering *gathering, const TvExpr *call, TvTerm value)

@@ -20,6 +20,7 @@ sources += files(
   'origin.c',
   'parameter.c',
   'pattern.c',
+  'quotient.c',
   'recursion.c',
   'rollup.c',
   'roots.c',

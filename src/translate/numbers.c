@@ -1,13 +1,6 @@
 /* Arithmetic and the functions of numbers. */
 #include "translate/term.h"
 
-enum { MYSQL_EXTRA_PLACES = 4, MYSQL_WORD = 9, MOST_PLACES = 20 };
-
-static TvTerm unrounded(TvTerm term)
-{
-    return term.unrounded ? tv_term_as(term, term.unrounded) : term;
-}
-
 static TvTerm integer(TvTranslator *t, int64_t value)
 {
     return tv_term_constant(t, tv_integer(value));
@@ -16,7 +9,7 @@ static TvTerm integer(TvTranslator *t, int64_t value)
 /* $round takes a half to the even side, so half a unit is added and the rest cut off. */
 TvTerm tv_round(TvTranslator *t, TvTerm number, int places)
 {
-    number = tv_to_decimal(t, unrounded(number));
+    number = tv_to_decimal(t, tv_unrounded(number));
     TvTerm half = tv_term_new(TV_FORM_DECIMAL,
                               tv_format(t, "{\"$numberDecimal\": \"5E%d\"}", -places - 1), false);
     TvTerm rounded = tv_apply(t, TV_FORM_DECIMAL,
@@ -26,17 +19,6 @@ TvTerm tv_round(TvTranslator *t, TvTerm number, int places)
     rounded.scale = MAX(places, 0);
     rounded.inexact = false;
     return rounded;
-}
-
-TvTerm tv_show_places(TvTranslator *t, TvTerm decimal, int scale)
-{
-    if (scale < 0 || scale > MOST_PLACES) {
-        decimal.inexact = true;
-        return decimal;
-    }
-    TvTerm shown = tv_round(t, decimal, scale);
-    shown.unrounded = decimal.mql;
-    return shown;
 }
 
 /* Makes both numbers, and returns the form of their sum. */
@@ -60,7 +42,7 @@ static TvTerm add_or_multiply(TvTranslator *t, TvFunction function, TvTerm left,
                              function == TV_FN_ADD        ? "{$add: [%1, %2]}"
                              : function == TV_FN_SUBTRACT ? "{$subtract: [%1, %2]}"
                                                           : "{$multiply: [%1, %2]}",
-                             TV_TERMS(unrounded(left), unrounded(right)));
+                             TV_TERMS(tv_unrounded(left), tv_unrounded(right)));
     if (form == TV_FORM_DECIMAL && left.scale >= 0 && right.scale >= 0)
         result.scale =
             function == TV_FN_MULTIPLY ? left.scale + right.scale : MAX(left.scale, right.scale);
@@ -76,34 +58,17 @@ static TvTerm divisor(TvTranslator *t, TvTerm term)
         (value != NULL && (value->kind == TV_DECIMAL ? strpbrk(value->bytes, "123456789") != NULL
                            : value->kind == TV_FLOAT ? value->real != 0
                                                      : value->integer != 0)))
-        return unrounded(term);
-    term = tv_term_as(term, tv_mql(t, "{$cond: [{$eq: [%1, 0]}, null, %1]}", unrounded(term).mql));
+        return tv_unrounded(term);
+    term =
+        tv_term_as(term, tv_mql(t, "{$cond: [{$eq: [%1, 0]}, null, %1]}", tv_unrounded(term).mql));
     term.nullable = true;
     return term;
-}
-
-static int whole_words(int places)
-{
-    return (places + MYSQL_WORD - 1) / MYSQL_WORD * MYSQL_WORD;
-}
-
-/* MySQL computes whole words of nine places, and shows four more than the dividend has. */
-static TvTerm mysql_quotient(TvTranslator *t, TvTerm quotient, TvTerm left, TvTerm right)
-{
-    if (left.scale < 0 || right.scale < 0)
-        return tv_show_places(t, quotient, -1);
-    int places = MAX(whole_words(left.scale) + whole_words(right.scale),
-                     whole_words(left.scale + right.scale + MYSQL_EXTRA_PLACES));
-    if (places < MOST_PLACES && !left.unrounded && !right.unrounded)
-        quotient = tv_apply(t, TV_FORM_DECIMAL, "{$trunc: [%1, %2]}",
-                            TV_TERMS(quotient, integer(t, places)));
-    return tv_show_places(t, quotient, left.scale + MYSQL_EXTRA_PLACES);
 }
 
 static TvTerm divide(TvTranslator *t, TvFunction function, TvTerm left, TvTerm right)
 {
     TvForm form = pair_up(t, &left, &right);
-    TvTerm pair[] = {unrounded(left), divisor(t, right)};
+    TvTerm pair[] = {tv_unrounded(left), divisor(t, right)};
     if (function == TV_FN_INTEGER_DIVIDE || (form == TV_FORM_INTEGER && !t->mysql))
         return tv_apply(t, TV_FORM_INTEGER, "{$toLong: {$divide: [{$toDecimal: %1}, %2]}}", pair,
                         2);
@@ -118,7 +83,7 @@ static TvTerm divide(TvTranslator *t, TvFunction function, TvTerm left, TvTerm r
         return tv_apply(t, form, "{$divide: [%1, %2]}", pair, 2);
     pair[0] = tv_to_decimal(t, pair[0]);
     TvTerm quotient = tv_apply(t, TV_FORM_DECIMAL, "{$divide: [%1, %2]}", pair, 2);
-    return t->mysql ? mysql_quotient(t, quotient, left, right) : tv_show_places(t, quotient, -1);
+    return t->mysql ? tv_mysql_quotient(t, quotient, left, right) : tv_show_places(t, quotient, -1);
 }
 
 static TvTerm modulo(TvTranslator *t, const TvExpr *call, TvTerm left, TvTerm right)
@@ -127,8 +92,13 @@ static TvTerm modulo(TvTranslator *t, const TvExpr *call, TvTerm left, TvTerm ri
     if (t->sqlite && call->name != NULL)
         return tv_apply(t, TV_FORM_REAL, "{$mod: [%1, %2]}",
                         TV_TERMS(tv_to_real(t, left), divisor(t, right)));
-    if (!t->sqlite || form == TV_FORM_INTEGER)
-        return tv_apply(t, form, "{$mod: [%1, %2]}", TV_TERMS(left, divisor(t, right)));
+    if (!t->sqlite || form == TV_FORM_INTEGER) {
+        TvTerm rest =
+            tv_apply(t, form, "{$mod: [%1, %2]}", TV_TERMS(tv_unrounded(left), divisor(t, right)));
+        return left.unrounded || right.unrounded
+                   ? tv_show_places(t, rest, right.scale < 0 ? -1 : MAX(left.scale, right.scale))
+                   : rest;
+    }
     /* SQLite's operator works on the whole parts, and gives a real if it was given one. */
     TvTerm whole = divisor(t, tv_apply(t, right.form, "{$trunc: %1}", &right, 1));
     return tv_apply(t, form, "{$mod: [{$trunc: %1}, %2]}", TV_TERMS(left, whole));
@@ -137,16 +107,17 @@ static TvTerm modulo(TvTranslator *t, const TvExpr *call, TvTerm left, TvTerm ri
 static TvTerm round_or_cut(TvTranslator *t, const TvExpr *call, const TvTerm *args)
 {
     int64_t places = 0;
-    if (call->arg_count > 1 &&
-        (!tv_term_integer(args[1], &places) || places <= -MOST_PLACES || places > MOST_PLACES))
+    if (call->arg_count > 1 && (!tv_term_integer(args[1], &places) || places <= -TV_MOST_PLACES ||
+                                places > TV_MOST_PLACES))
         return tv_term_refuse(t, "%s() needs a small constant number of places",
                               tv_function_name(call->function));
     if (t->sqlite && call->function == TV_FN_ROUND)
         return tv_to_real(t, tv_round(t, args[0], (int)MAX(places, 0)));
     TvTerm number = tv_to_number(t, args[0]);
+    places = tv_places_to_round(t, number, places);
     if (number.form == TV_FORM_INTEGER && places >= 0 && (!t->postgres || call->arg_count == 1))
         return t->postgres ? tv_to_real(t, number) : number;
-    TvTerm pair[] = {unrounded(number), integer(t, places)};
+    TvTerm pair[] = {tv_unrounded(number), integer(t, places)};
     if (call->function == TV_FN_TRUNC) {
         TvTerm cut = tv_apply(t, number.form, "{$trunc: [%1, %2]}", pair, 2);
         cut.scale = (int)MAX(places, 0);
@@ -164,7 +135,7 @@ static TvTerm round_or_cut(TvTranslator *t, const TvExpr *call, const TvTerm *ar
 static TvTerm same_form(TvTranslator *t, const char *pattern, TvTerm term, bool whole)
 {
     term = tv_to_number(t, term);
-    TvTerm result = tv_apply(t, term.form, pattern, TV_TERMS(unrounded(term)));
+    TvTerm result = tv_apply(t, term.form, pattern, TV_TERMS(tv_unrounded(term)));
     result.scale = whole ? 0 : term.scale;
     return term.unrounded && !whole ? tv_show_places(t, result, term.scale) : result;
 }
@@ -227,7 +198,7 @@ TvTerm tv_number_call(TvTranslator *t, const TvExpr *call, const TvTerm *args)
         return same_form(t, "{$ceil: %1}", args[0], true);
     case TV_FN_SIGN:
         return tv_apply_guarded(t, TV_FORM_INTEGER, "{$cmp: [%1, 0]}",
-                                TV_TERMS(tv_to_number(t, args[0])));
+                                TV_TERMS(tv_unrounded(tv_to_number(t, args[0]))));
     case TV_FN_ROUND:
     case TV_FN_TRUNC:
         return round_or_cut(t, call, args);

@@ -25,6 +25,13 @@ static const char *value_path(TvTranslator *t, unsigned position)
     return tv_format(t, "_value%u", position);
 }
 
+/* MySQL 9 gives a grand total of no rows, as the standard has it; MySQL 8 and MariaDB do not. */
+static bool totals_no_rows(TvTranslator *t)
+{
+    return tv_ask_mysql(t, "SELECT 1 FROM (SELECT 1 AS a) AS t WHERE a < 0 GROUP BY a WITH ROLLUP",
+                        false);
+}
+
 /* Leaves each of `values` in a field, and widens `common` to hold it. */
 static TvFlow group_by_set(TvFlow flow, const TvSelect *select, unsigned number, TvList values,
                            TvTerm *common)
@@ -36,7 +43,7 @@ static TvFlow group_by_set(TvFlow flow, const TvSelect *select, unsigned number,
     set.group_by = keys;
     set.bare_columns = none;
     tv_group(&flow, &set);
-    if (keys->len == 0 && select->with_rollup)
+    if (keys->len == 0 && select->with_rollup && !totals_no_rows(t))
         tv_flow_match(&flow, tv_mql(t, "{all: {$ne: []}}"));
     TvList members = {0};
     for (unsigned i = 0; i < values.count; i++) {

@@ -58,7 +58,7 @@ const char *tv_truth_test(TvTranslator *t, TvTerm term, bool wanted)
 {
     if (term.form == TV_FORM_BOOLEAN)
         return wanted ? term.mql : tv_mql(t, "{$eq: [%1, false]}", term.mql);
-    term = tv_to_number(t, term);
+    term = tv_unrounded(tv_to_number(t, term));
     return tv_mql(t, wanted ? "{$and: [%1]}" : "{$eq: [%1, 0]}", term.mql);
 }
 
@@ -122,7 +122,10 @@ static const char *distinct_test(TvTranslator *t, const TvTerm *args, bool wante
 static const char *predicate_test(TvFlow *flow, const TvExpr *call, bool wanted)
 {
     TvTranslator *t = flow->t;
-    const TvTerm *args = terms_of(flow, call->args, call->arg_count);
+    TvTerm *args = terms_of(flow, call->args, call->arg_count);
+    /* BETWEEN and a list see a quotient's hidden places on every server. */
+    for (unsigned i = 0; i < call->arg_count; i++)
+        args[i] = call->arg_count > 2 ? tv_unrounded(args[i]) : tv_as_compared(t, args[i]);
     t->at = call->at;
     switch (call->function) {
     case TV_FN_IS_DISTINCT:
@@ -206,15 +209,26 @@ static TvTerm predicate_value(TvFlow *flow, const TvExpr *expr)
                        true);
 }
 
+/* Gives the terms the places that they hide. Returns whether there were any. */
+static bool reveal_places(TvTerm *terms, unsigned count)
+{
+    bool hid = false;
+    for (unsigned i = 0; i < count; i++) {
+        hid |= terms[i].unrounded != NULL;
+        terms[i] = tv_unrounded(terms[i]);
+    }
+    return hid;
+}
+
 /* A choice among values is no column, and so has neither affinity nor, in SQLite, collation. */
-static TvTerm chosen(TvTranslator *t, TvTerm common, const char *mql)
+static TvTerm chosen(TvTranslator *t, TvTerm common, bool hides_places, const char *mql)
 {
     common = tv_term_as(common, mql);
     common.affinity = TV_LEANS_NOWHERE;
     common.table = t->sqlite && common.spelling == NULL ? NULL : common.table;
     common.collation = t->sqlite ? NULL : common.collation;
     common.distinct = 0;
-    return common;
+    return hides_places ? tv_show_places(t, common, common.scale) : common;
 }
 
 static TvTerm case_value(TvFlow *flow, const TvExpr *call)
@@ -225,13 +239,14 @@ static TvTerm case_value(TvFlow *flow, const TvExpr *call)
     for (unsigned i = 0; i < count; i++)
         results[i] = tv_term(flow, call->args[MIN(2 * i + 1, call->arg_count - 1)]);
     TvTerm common = tv_unify(t, results, count);
+    bool hides_places = reveal_places(results, count);
     TvList branches = {0};
     for (unsigned i = 0; i + 1 < count; i++)
         tv_list_add(t, &branches,
                     tv_mql(t, count == 2 ? "@1, @2" : "{case: @1, then: @2}",
                            tv_test(flow, call->args[(size_t)2 * i], true), results[i].mql));
     return chosen(
-        t, common,
+        t, common, hides_places,
         tv_mql(t, count == 2 ? "{$cond: [@1, @2]}" : "{$switch: {branches: [@1], default: @2}}",
                tv_list_join(t, branches), results[count - 1].mql));
 }
@@ -239,26 +254,30 @@ static TvTerm case_value(TvFlow *flow, const TvExpr *call)
 static TvTerm coalesce(TvTranslator *t, TvTerm *args, unsigned count)
 {
     TvTerm common = tv_unify(t, args, count);
+    bool hides_places = reveal_places(args, count);
     TvList values = {0};
     for (unsigned i = 0; i < count; i++) {
         tv_list_add(t, &values, args[i].mql);
         common.nullable &= args[i].nullable;
     }
     common.missing = args[count - 1].missing;
-    return chosen(t, common, tv_mql_fold(t, "$ifNull", values, "null"));
+    return chosen(t, common, hides_places, tv_mql_fold(t, "$ifNull", values, "null"));
 }
 
 static TvTerm null_if(TvTranslator *t, TvTerm value, TvTerm other)
 {
     value.affinity = other.affinity = TV_LEANS_NOWHERE;
-    const char *equal = compare(t, TV_FN_EQUAL, value, other, true);
+    const char *equal =
+        compare(t, TV_FN_EQUAL, tv_as_compared(t, value), tv_as_compared(t, other), true);
+    bool hides_places = reveal_places(&value, 1);
     value.nullable = true;
-    return chosen(t, value, tv_mql(t, "{$cond: [%1, null, %2]}", equal, value.mql));
+    return chosen(t, value, hides_places, tv_mql(t, "{$cond: [%1, null, %2]}", equal, value.mql));
 }
 
 static TvTerm extreme(TvTranslator *t, TvFunction function, TvTerm *args, unsigned count)
 {
     TvTerm common = tv_unify(t, args, count);
+    bool hides_places = reveal_places(args, count);
     if (tv_extreme_key(t, common).mql != common.mql)
         return tv_term_refuse(t, "%s() under a collation cannot be translated",
                               tv_function_name(function));
@@ -270,7 +289,8 @@ static TvTerm extreme(TvTranslator *t, TvFunction function, TvTerm *args, unsign
         t->postgres || !common.nullable
             ? tv_format(t, "{%s: %%1}", name)
             : tv_format(t, "{$cond: [{$in: [null, %%1]}, null, {%s: %%1}]}", name);
-    return chosen(t, common, tv_mql(t, pattern, tv_mql(t, "[@1]", tv_list_join(t, values))));
+    return chosen(t, common, hides_places,
+                  tv_mql(t, pattern, tv_mql(t, "[@1]", tv_list_join(t, values))));
 }
 
 static bool is_moment_like(TvTerm term)
@@ -391,12 +411,12 @@ TvTerm tv_term(TvFlow *flow, const TvExpr *expr)
     if (expr->kind != TV_EXPR_CALL)
         return tv_refuse_call(t, expr);
     if (expr->function == TV_FN_CASE)
-        return case_value(flow, expr);
+        return tv_as_function_gives(t, case_value(flow, expr));
     TvTerm term;
     if (!fold(t, expr, &term) && !compound_value(flow, expr, &term)) {
         TvTerm *args = terms_of(flow, expr->args, expr->arg_count);
         t->at = expr->at;
-        term = call_value(flow, expr, args);
+        term = tv_as_function_gives(t, call_value(flow, expr, args));
     }
     if (term.form == TV_FORM_MOMENT && expr->type.kind == TV_DATE)
         term.form = TV_FORM_DATE;

@@ -87,7 +87,13 @@ static void pack_wanted(TvFlow *rows, const Wanted *wanted)
 {
     if (wanted->first_only)
         tv_flow_stage(rows, "{\"$limit\": 1}");
+    /* A scalar's field holds the places that a quotient hides, and its term says so. */
+    bool hides_places = wanted->first_only && !tv_stopped(rows->t) && rows->outputs[0].unrounded;
+    if (hides_places)
+        rows->outputs[0] = tv_unrounded(rows->outputs[0]);
     tv_select_pack(rows, wanted->select);
+    if (hides_places)
+        rows->outputs[0].unrounded = rows->outputs[0].mql;
 }
 
 static void finish_wanted(TvFlow *rows, const void *data)
@@ -193,7 +199,7 @@ static TvTerm scalar_value(TvFlow *flow, const TvSelect *select)
                                       tv_mql_path(t, tv_path_join(t, field, columns[0].path))));
     value.nullable = true;
     value.missing = false;
-    return value;
+    return columns[0].unrounded ? tv_show_places(t, value, value.scale) : value;
 }
 
 /* Whether the flow outside binds all that `expr` reads, and so can compute it once for all our
@@ -348,6 +354,11 @@ const char *tv_subquery_test(TvFlow *flow, const TvExpr *expr, bool wanted)
     /* "<> ALL" is NOT IN. */
     bool negated = expr->kind == TV_EXPR_ALL;
     bool is_in = expr->function == (negated ? TV_FN_NOT_EQUAL : TV_FN_EQUAL);
+    if (is_in && t->mysql && !tv_expr_is_call(expr->args[0], TV_FN_ROW) &&
+        tv_term(flow, expr->args[0]).unrounded)
+        return tv_term_refuse(t, "whether a quotient is among a subquery's rows depends on the "
+                                 "server's plan; put it in ROUND()")
+            .mql;
     bool wants_match = wanted != negated;
     bool joins =
         is_in && (wants_match || (!expr->select->correlated && expr->select->outputs->len == 1));

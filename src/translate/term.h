@@ -166,6 +166,21 @@ TvTerm tv_pattern_rewrite(TvTranslator *t, const TvExpr *call, TvTerm text, cons
 /* Matches what equals a constant under the collation of `text`, where that can be said. */
 TvRegex tv_equality_regex(TvTranslator *t, TvTerm text, TvTerm constant);
 
+/* quotient.c */
+enum { TV_MOST_PLACES = 20 };
+/* The integer that a MySQL source gives for `sql`; for any other, `otherwise`. */
+int64_t tv_ask_mysql(TvTranslator *t, const char *sql, int64_t otherwise);
+/* A decimal that MySQL shows with `scale` places, and one with all the places that it hides. */
+TvTerm tv_show_places(TvTranslator *t, TvTerm decimal, int scale);
+TvTerm tv_unrounded(TvTerm term);
+TvTerm tv_mysql_quotient(TvTranslator *t, TvTerm quotient, TvTerm left, TvTerm right);
+TvTerm tv_mysql_average(TvTranslator *t, TvTerm mean, TvTerm value);
+/* What this server's functions, comparisons, ROUND and windows make of hidden places. */
+TvTerm tv_as_function_gives(TvTranslator *t, TvTerm term);
+TvTerm tv_as_compared(TvTranslator *t, TvTerm term);
+int64_t tv_places_to_round(TvTranslator *t, TvTerm number, int64_t places);
+TvTerm tv_as_window_gives(TvTranslator *t, TvTerm term);
+
 /* Scalar functions, by family. */
 TvTerm tv_cast(TvTranslator *t, const TvExpr *call, TvTerm value);
 TvTerm tv_number_call(TvTranslator *t, const TvExpr *call, const TvTerm *args);
@@ -175,8 +190,6 @@ TvTerm tv_named_call(TvTranslator *t, const TvExpr *call, const TvTerm *args);
 TvTerm tv_refuse_call(TvTranslator *t, const TvExpr *call);
 /* Rounds a half away from zero, giving a decimal. */
 TvTerm tv_round(TvTranslator *t, TvTerm number, int places);
-/* A decimal that MySQL shows with `scale` places. */
-TvTerm tv_show_places(TvTranslator *t, TvTerm decimal, int scale);
 /* A moment moved by an interval, which is a constant or else `amount` of `unit`. */
 TvTerm tv_moment_shift(TvTranslator *t, TvTerm moment, TvTerm amount, const char *unit, int sign);
 TvTerm tv_moment_arithmetic(TvTranslator *t, const TvExpr *call, TvTerm left, TvTerm right);

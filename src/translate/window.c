@@ -311,6 +311,6 @@ void tv_windows(TvFlow *flow, const TvSelect *select)
         TvTerm value = window_value(find_ordering(flow, call->window, &orderings), call);
         value.affinity = TV_LEANS_NOWHERE;
         value.wide |= call->function >= TV_FN_ROW_NUMBER && call->function <= TV_FN_DENSE_RANK;
-        tv_flow_learn(flow, call, value);
+        tv_flow_learn(flow, call, tv_as_window_gives(flow->t, value));
     }
 }

@@ -98,6 +98,38 @@ static void test_cases(void)
     }
 }
 
+/* The right values are MariaDB's. */
+static void test_mysql_computes_with_hidden_places(void)
+{
+    static const char *const quotients[][2] = {
+        {"1.10 / 7 * 7", "1.100000"},
+        {"id / 3 * 100", "33.3333"},
+        {"1.10 / 7 / 3", "0.0523809523"},
+        {"-abs(id / 3) * 100", "-33.3333"},
+        {"ifnull(id / 3, 0) * 100", "33.3333"},
+        {"concat(id / 3)", "0.3333"},
+        {"truncate(2 * id / 3, 4)", "0.6666"},
+        {"cast(id / 3 as decimal(9, 6))", "0.333333"},
+        {"id / 3 * 1e0", "0.333333333"},
+        {"1 / (id / 100000)", "100000.0000"},
+        {"id / 3 = 0.3333", "true"},
+        {"2 / 3 between 0.6667 and 1", "false"},
+        {"2 / 3 in (0.6667, 5)", "false"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(quotients); i++) {
+        g_autofree char *sql = g_strdup_printf("select %s from t", quotients[i][0]);
+        g_autoptr(TvPlan) plan = tv_plan_new(sql, shop_start(), TV_DIALECT_MYSQL, catalog, NULL);
+        const TvOutput *output = plan->select->outputs->pdata[0];
+        g_autoptr(TvFormula) formula = tv_formula_compile(output->expr, NULL, NULL, NULL);
+        g_auto(TvArena) arena = {0};
+        TvValue value;
+        g_assert_true(tv_formula_eval(formula, (TvValue[]){tv_integer(1)}, &arena, &value, NULL));
+        g_autofree char *result = text_of(value);
+        if (strcmp(result, quotients[i][1]) != 0)
+            SHOP_FAIL("%s gave %s, not %s", sql, result, quotients[i][1]);
+    }
+}
+
 static void test_what_it_uses(void)
 {
     g_autoptr(TvFormula) formula = tv_formula_new("length(name) in (10, 13) and n < id + n",
@@ -133,6 +165,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     catalog = shop_catalog();
     g_test_add_func("/formula/cases", test_cases);
+    g_test_add_func("/formula/mysql", test_mysql_computes_with_hidden_places);
     g_test_add_func("/formula/uses", test_what_it_uses);
     g_test_add_func("/formula/sums", test_sums_are_exact);
     int status = g_test_run();

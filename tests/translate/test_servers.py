@@ -77,7 +77,30 @@ OWN = {
               "SELECT a.id, b.id FROM people a, people b WHERE a.name LIKE trim(b.name)",
               "SELECT id, name LIKE concat('_', 'VÀ%'), name LIKE lower('STRA_E') FROM people",
               "SELECT id, convert_tz(seen, '+00:00', '-03:30') FROM people",
-              "SELECT mood, price, count(*) FROM people GROUP BY 1, 2 WITH ROLLUP"]}
+              "SELECT mood, price, count(*) FROM people GROUP BY 1, 2 WITH ROLLUP",
+              "SELECT mood, count(*) FROM people WHERE id < 0 GROUP BY mood WITH ROLLUP",
+              "SELECT id, price / 7 * 7, id / 3 * 1000, price / 7 / 3, price / 7 + price / 3,"
+              " id / 3 * 1e0, id / 3 % 0.1 * 1000, concat(id / 3), 1 / (id / 3) FROM people",
+              "SELECT id, round(id / 3, 6), truncate(id / 3, 6), truncate(id / 3, 4),"
+              " floor(id / 3 * 3), sign(id / 300000), if(id / 300000, 1, 0) FROM people",
+              "SELECT id, id / 3 = 0.6667, id / 3 <=> 0.6667, id / 3 IN (0.6667, 5), id / 3 IN"
+              " (0.6667), id / 3 BETWEEN 0.6667 AND 1, nullif(id / 3, 0.6667) * 1000 FROM people",
+              "SELECT id, ifnull(price / 7, 0) * 7000, if(id > 2, id / 3, 1) * 1000,"
+              " greatest(id / 3, 1) * 1000, -abs(id / 3) * 1000 FROM people",
+              "SELECT sum(id / 3), avg(id / 3), avg(price) * 1000, sum(id) / 3 * 1000 FROM people",
+              "SELECT id DIV 4, avg(id * id) * 1000, round(avg(id * id), 6), sum(price / 100),"
+              " sum(round(id / 3, 2)), floor(avg(id * id) * 3) FROM people GROUP BY 1",
+              "SELECT -avg(id * id) * 1000, abs(avg(id * id)) * 1000, (avg(id * id) + 1) * 1000,"
+              " avg(id * id) % 2 * 1000, ifnull(avg(id * id), 0) * 1000 FROM people WHERE id < 4",
+              "SELECT id DIV 4 AS k FROM people GROUP BY k HAVING avg(id * id) = 4.6667",
+              "SELECT id DIV 4 AS k FROM people GROUP BY k"
+              " HAVING avg(id * id) = (SELECT avg(id * id) FROM people WHERE id < 4)",
+              "SELECT id DIV 4 AS k FROM people GROUP BY k"
+              " HAVING avg(id * id) <= ALL (SELECT avg(id * id) FROM people GROUP BY id DIV 4)",
+              "SELECT id, (SELECT avg(price) FROM people b WHERE b.id <= a.id) * 1000"
+              " FROM people a",
+              "SELECT id, avg(price) OVER () * 1000, sum(id / 3) OVER () FROM people",
+              "SELECT x * 1000 FROM (SELECT avg(id * id) AS x FROM people GROUP BY id DIV 4) d"]}
 
 
 @pytest.fixture(params=TABLES)
@@ -135,3 +158,14 @@ def test_binary_text_is_refused_where_its_bytes_would_count(transvase, server):
         "SELECT BINARY name FROM people", "SELECT id FROM people WHERE name LIKE BINARY '_va'",
         "SELECT id FROM people WHERE left(BINARY name, 2) = 'É'"])
     assert all("BINARY" in result["unsupported"] for result in results)
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_places_that_depend_on_the_servers_plan_are_refused(transvase, server, mysql):
+    total, among = translate(transvase, [
+        "SELECT mood, sum(id / 3) FROM people GROUP BY mood",
+        "SELECT 1 FROM people HAVING avg(price) IN (SELECT avg(price) FROM people GROUP BY mood)"],
+        "--prove")
+    assert "ROUND()" in among["unsupported"]
+    rounds_at_once = mysql.execute("SELECT 1 / 3 * 100000") == [(33330,)]
+    assert total["proved"] if rounds_at_once else "ROUND()" in total["unsupported"]

@@ -4,17 +4,25 @@
 
 #include <stdlib.h>
 
-enum { SCHEMA = 1, TABLE, TABLE_TYPE };
+enum { DATABASE, SCHEMA, TABLE, TABLE_TYPE };
 enum { COLUMN_NAME = 3, DATA_TYPE, TYPE_NAME, NULLABLE = 10 };
 enum { KEY_COLUMN = 3, KEY_POSITION };
 enum { NON_UNIQUE = 3, INDEX_POSITION = 7, INDEX_COLUMN, CARDINALITY = 10, FILTER = 12 };
-enum { LIKELY_ROWS = 3, LIKELY_VALUE_BYTES = 16 };
-enum { TARGET_COLUMN = 3, LINK_COLUMN = 7, LINK_POSITION, LINK_NAME = 11, MOST_FIELDS = 13 };
+enum { BASE_TYPE = 4, LIKELY_ROWS = 3, LIKELY_VALUE_BYTES = 16 };
+enum {
+    TARGET_COLUMN = 3,
+    LINK_OWNER,
+    LINK_COLUMN = 7,
+    LINK_POSITION,
+    LINK_NAME = 11,
+    MOST_FIELDS = 13
+};
 
 typedef struct {
     TvOdbcSource *source;
     GPtrArray *listed;  /* the rows of SQLTables */
     GHashTable *tables; /* by `full_name` */
+    char *database;     /* the one to read, where the driver would list them all; or NULL */
 } Catalog;
 
 /* Takes over the statement. Each row is a GStrv, in which NULL is "". */
@@ -42,6 +50,33 @@ static GPtrArray *collect(const Catalog *catalog, SQLHSTMT statement, SQLRETURN 
     return g_steal_pointer(&rows);
 }
 
+static GPtrArray *ask(const Catalog *catalog, const char *sql, size_t width, GError **error)
+{
+    SQLHSTMT statement = tv_odbc_statement(catalog->source, error);
+    return statement ? collect(catalog, statement,
+                               SQLExecDirect(statement, (SQLCHAR *)sql, SQL_NTS), width, error)
+                     : NULL;
+}
+
+static bool find_database(Catalog *catalog, GError **error)
+{
+    if (!catalog->source->quirks->lists_all_databases)
+        return true;
+    g_autoptr(GPtrArray) rows = ask(catalog, "SELECT database()", 1, error);
+    if (rows == NULL)
+        return false;
+    catalog->database = g_strdup(*(GStrv)rows->pdata[0]);
+    return *catalog->database != '\0' ||
+           tv_fail(error, TV_ERROR_INPUT, "the connection string names no database");
+}
+
+/* The catalog functions take the database's name for a pattern. */
+static bool is_elsewhere(const Catalog *catalog, GStrv row)
+{
+    return catalog->database != NULL && *row[DATABASE] != '\0' &&
+           strcmp(row[DATABASE], catalog->database) != 0;
+}
+
 static int number(const char *field)
 {
     return (int)CLAMP(strtol(field, NULL, 10), G_MININT16, G_MAXINT16);
@@ -55,7 +90,7 @@ static char *full_name(GStrv row)
 static TvTable *find_table(const Catalog *catalog, GStrv row)
 {
     g_autofree char *name = full_name(row);
-    return g_hash_table_lookup(catalog->tables, name);
+    return is_elsewhere(catalog, row) ? NULL : g_hash_table_lookup(catalog->tables, name);
 }
 
 static bool is_system_schema(const char *schema)
@@ -104,19 +139,26 @@ static void add_table(Catalog *catalog, GStrv row, const char *home)
     g_hash_table_insert(catalog->tables, full_name(row), table);
 }
 
+static SQLCHAR *any_schema(const Catalog *catalog)
+{
+    return catalog->database ? NULL : (SQLCHAR *)"%";
+}
+
 static bool read_tables(Catalog *catalog, GError **error)
 {
     SQLHSTMT statement = tv_odbc_statement(catalog->source, error);
     if (statement == NULL)
         return false;
-    SQLRETURN status = SQLTables(statement, NULL, 0, (SQLCHAR *)"%", SQL_NTS, (SQLCHAR *)"%",
-                                 SQL_NTS, (SQLCHAR *)"TABLE,VIEW", SQL_NTS);
+    SQLRETURN status =
+        SQLTables(statement, (SQLCHAR *)catalog->database, SQL_NTS, any_schema(catalog), SQL_NTS,
+                  (SQLCHAR *)"%", SQL_NTS, (SQLCHAR *)"TABLE,VIEW", SQL_NTS);
     GPtrArray *listed = catalog->listed =
         collect(catalog, statement, status, TABLE_TYPE + 1, error);
     if (listed == NULL)
         return false;
     for (unsigned i = listed->len; i-- > 0;)
-        if (is_system_schema(((GStrv)listed->pdata[i])[SCHEMA]))
+        if (is_system_schema(((GStrv)listed->pdata[i])[SCHEMA]) ||
+            is_elsewhere(catalog, listed->pdata[i]))
             g_ptr_array_remove_index_fast(listed, i);
     g_ptr_array_sort(listed, compare_tables);
     const char *home = default_schema(listed);
@@ -141,26 +183,35 @@ static const struct {
     {SQL_LONGVARBINARY, TV_BINARY, SQL_C_BINARY},
 };
 
-static TvOdbcCell choose_cell(const TvOdbcQuirks *quirks, GStrv row)
+static TvOdbcCell choose_cell(const TvOdbcQuirks *quirks, GStrv row, const char *type_name)
 {
+    g_autofree char *lower = g_ascii_strdown(type_name, -1);
+    for (const TvOdbcType *type = quirks->types; type != NULL && type->name != NULL; type++)
+        if (g_pattern_match_simple(type->name, lower))
+            return (TvOdbcCell){SQL_C_WCHAR, type->kind, type->spell};
     TvOdbcCell cell = {SQL_C_WCHAR, TV_TEXT};
     for (size_t i = 0; i < G_N_ELEMENTS(sql_types); i++)
         if (sql_types[i].sql_type == number(row[DATA_TYPE]))
             cell = (TvOdbcCell){sql_types[i].c_type, sql_types[i].kind};
     /* ODBC has no codes for the last two, and calls an exact number with no size a double. */
     TvType named = {0};
-    if (tv_type_parse(row[TYPE_NAME], &named) && named.kind != TV_NULL &&
+    if (tv_type_parse(type_name, &named) && named.kind != TV_NULL &&
         (quirks->types_by_name || named.kind == TV_DECIMAL || named.kind == TV_TIMESTAMPTZ ||
          named.kind == TV_JSON))
         cell = (TvOdbcCell){SQL_C_WCHAR, named.kind};
-    if (quirks->types_by_name)
-        cell.c_type = cell.kind == TV_BINARY ? SQL_C_BINARY : SQL_C_WCHAR;
+    if (quirks->spell_tagged != NULL)
+        cell = (TvOdbcCell){SQL_C_CHAR, *type_name == '\0' ? TV_NULL : cell.kind,
+                            quirks->spell_tagged};
+    else if (tv_kind_is_moment(cell.kind) || cell.kind == TV_TIME)
+        cell.spell = quirks->spell_moment;
+    else if (cell.kind == TV_TEXT && quirks->spell_utf8 != NULL)
+        cell = (TvOdbcCell){SQL_C_BINARY, TV_TEXT, quirks->spell_utf8};
     return cell;
 }
 
-static void add_column(const TvOdbcQuirks *quirks, TvTable *table, GStrv row)
+static void add_column(const TvOdbcQuirks *quirks, TvTable *table, GStrv row, const char *base_type)
 {
-    TvOdbcCell cell = choose_cell(quirks, row);
+    TvOdbcCell cell = choose_cell(quirks, row, base_type ? base_type : row[TYPE_NAME]);
     g_array_append_val((GArray *)table->reader.state, cell);
     TvType named = {0};
     /* A decimal's stated size is often the driver's invention. */
@@ -171,18 +222,39 @@ static void add_column(const TvOdbcQuirks *quirks, TvTable *table, GStrv row)
     column->not_null = strcmp(row[NULLABLE], G_STRINGIFY(SQL_NO_NULLS)) == 0;
 }
 
+static char *column_name(GStrv row)
+{
+    return g_strjoin("\n", row[SCHEMA], row[TABLE], row[COLUMN_NAME], NULL);
+}
+
+/* Type names by `column_name`. */
+static GHashTable *read_base_types(const Catalog *catalog)
+{
+    GHashTable *types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const char *sql = catalog->source->quirks->list_base_types;
+    g_autoptr(GPtrArray) rows = sql ? ask(catalog, sql, BASE_TYPE + 1, NULL) : NULL;
+    for (unsigned i = 0; rows != NULL && i < rows->len; i++)
+        g_hash_table_insert(types, column_name(rows->pdata[i]),
+                            g_strdup(((GStrv)rows->pdata[i])[BASE_TYPE]));
+    return types;
+}
+
 static bool read_columns(Catalog *catalog, GError **error)
 {
+    g_autoptr(GHashTable) base_types = read_base_types(catalog);
     SQLHSTMT statement = tv_odbc_statement(catalog->source, error);
     if (statement == NULL)
         return false;
-    SQLRETURN status = SQLColumns(statement, NULL, 0, (SQLCHAR *)"%", SQL_NTS, (SQLCHAR *)"%",
-                                  SQL_NTS, (SQLCHAR *)"%", SQL_NTS);
+    SQLRETURN status =
+        SQLColumns(statement, (SQLCHAR *)catalog->database, SQL_NTS, any_schema(catalog), SQL_NTS,
+                   (SQLCHAR *)"%", SQL_NTS, (SQLCHAR *)"%", SQL_NTS);
     g_autoptr(GPtrArray) rows = collect(catalog, statement, status, NULLABLE + 1, error);
     for (unsigned i = 0; rows != NULL && i < rows->len; i++) {
         TvTable *table = find_table(catalog, rows->pdata[i]);
+        g_autofree char *name = column_name(rows->pdata[i]);
         if (table != NULL)
-            add_column(catalog->source->quirks, table, rows->pdata[i]);
+            add_column(catalog->source->quirks, table, rows->pdata[i],
+                       g_hash_table_lookup(base_types, name));
     }
     return rows != NULL;
 }
@@ -269,12 +341,22 @@ static void read_links(const Catalog *catalog, TvTable *table, GPtrArray *rows)
     }
 }
 
-typedef enum { PRIMARY_KEY, UNIQUE_KEYS, LINKS } Constraint;
+static const size_t constraint_widths[] = {KEY_POSITION + 1, FILTER + 1, LINK_NAME + 1};
+
+static void add_constraint(const Catalog *catalog, TvTable *table, TvOdbcConstraint constraint,
+                           GPtrArray *rows)
+{
+    if (constraint == TV_ODBC_PRIMARY_KEY)
+        read_key(table, rows);
+    else if (constraint == TV_ODBC_UNIQUE_KEYS)
+        read_unique_keys(table, rows);
+    else
+        read_links(catalog, table, rows);
+}
 
 /* A driver may lack any of these functions, and its tables then have no such keys. */
-static void read_constraint(const Catalog *catalog, GStrv listed, Constraint constraint)
+static void read_constraint(const Catalog *catalog, GStrv listed, TvOdbcConstraint constraint)
 {
-    static const size_t widths[] = {KEY_POSITION + 1, FILTER + 1, LINK_NAME + 1};
     TvTable *table = find_table(catalog, listed);
     SQLHSTMT statement = table->is_view ? NULL : tv_odbc_statement(catalog->source, NULL);
     if (statement == NULL)
@@ -282,31 +364,47 @@ static void read_constraint(const Catalog *catalog, GStrv listed, Constraint con
     SQLCHAR *schema = *listed[SCHEMA] != '\0' ? (SQLCHAR *)listed[SCHEMA] : NULL;
     SQLCHAR *name = (SQLCHAR *)listed[TABLE];
     SQLRETURN status = SQL_ERROR;
-    if (constraint == PRIMARY_KEY)
+    if (constraint == TV_ODBC_PRIMARY_KEY)
         status = SQLPrimaryKeys(statement, NULL, 0, schema, SQL_NTS, name, SQL_NTS);
-    else if (constraint == UNIQUE_KEYS)
+    else if (constraint == TV_ODBC_UNIQUE_KEYS)
         status = SQLStatistics(statement, NULL, 0, schema, SQL_NTS, name, SQL_NTS, SQL_INDEX_UNIQUE,
                                SQL_QUICK);
     else
         status = SQLForeignKeys(statement, NULL, 0, NULL, 0, NULL, 0, NULL, 0, schema, SQL_NTS,
                                 name, SQL_NTS);
-    g_autoptr(GPtrArray) rows = collect(catalog, statement, status, widths[constraint], NULL);
-    if (rows != NULL && constraint == PRIMARY_KEY)
-        read_key(table, rows);
-    else if (rows != NULL && constraint == UNIQUE_KEYS)
-        read_unique_keys(table, rows);
-    else if (rows != NULL)
-        read_links(catalog, table, rows);
+    g_autoptr(GPtrArray) rows =
+        collect(catalog, statement, status, constraint_widths[constraint], NULL);
+    if (rows != NULL)
+        add_constraint(catalog, table, constraint, rows);
+}
+
+/* In one query where the product has one that works, and else table by table. */
+static void read_constraints(const Catalog *catalog, TvOdbcConstraint constraint)
+{
+    const char *sql = catalog->source->quirks->list_constraints[constraint];
+    g_autoptr(GPtrArray) rows = sql ? ask(catalog, sql, constraint_widths[constraint], NULL) : NULL;
+    g_autoptr(GHashTable) owned =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (unsigned i = 0; rows != NULL && i < rows->len; i++) {
+        GStrv row = rows->pdata[i];
+        TvTable *owner = find_table(catalog, row + (constraint == TV_ODBC_LINKS ? LINK_OWNER : 0));
+        if (!g_hash_table_contains(owned, owner))
+            g_hash_table_insert(owned, owner, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(owned, owner), row);
+    }
+    for (unsigned i = 0; i < catalog->listed->len; i++) {
+        TvTable *table = find_table(catalog, catalog->listed->pdata[i]);
+        if (rows == NULL)
+            read_constraint(catalog, catalog->listed->pdata[i], constraint);
+        else if (g_hash_table_contains(owned, table))
+            add_constraint(catalog, table, constraint, g_hash_table_lookup(owned, table));
+    }
 }
 
 /* An estimate is not worth failing for. */
 static void read_sizes(const Catalog *catalog, const char *sql, TvTable *only)
 {
-    SQLHSTMT statement = tv_odbc_statement(catalog->source, NULL);
-    if (statement == NULL)
-        return;
-    SQLRETURN status = SQLExecDirect(statement, (SQLCHAR *)sql, SQL_NTS);
-    g_autoptr(GPtrArray) rows = collect(catalog, statement, status, LIKELY_ROWS + 1, NULL);
+    g_autoptr(GPtrArray) rows = ask(catalog, sql, LIKELY_ROWS + 1, NULL);
     for (unsigned i = 0; rows != NULL && i < rows->len; i++) {
         GStrv row = rows->pdata[i];
         TvTable *table = only != NULL ? only : find_table(catalog, row);
@@ -333,12 +431,13 @@ static void estimate_sizes(const Catalog *catalog)
 bool tv_odbc_describe(TvOdbcSource *source, GError **error)
 {
     g_autoptr(GHashTable) tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Catalog catalog = {source, NULL, tables};
-    bool done = read_tables(&catalog, error) && read_columns(&catalog, error);
-    g_autoptr(GPtrArray) listed = catalog.listed;
-    for (Constraint constraint = PRIMARY_KEY; done && constraint <= LINKS; constraint++)
-        for (unsigned i = 0; i < listed->len; i++)
-            read_constraint(&catalog, listed->pdata[i], constraint);
+    Catalog catalog = {source, .tables = tables};
+    bool done = find_database(&catalog, error) && read_tables(&catalog, error) &&
+                read_columns(&catalog, error);
+    G_GNUC_UNUSED g_autoptr(GPtrArray) listed = catalog.listed;
+    G_GNUC_UNUSED g_autofree char *database = catalog.database;
+    for (TvOdbcConstraint constraint = 0; done && constraint <= TV_ODBC_LINKS; constraint++)
+        read_constraints(&catalog, constraint);
     if (done)
         estimate_sizes(&catalog);
     for (unsigned i = source->source.tables->len; done && i-- > 0;) {

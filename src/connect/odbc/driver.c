@@ -5,26 +5,6 @@
 
 enum { LOGIN_SECONDS = 15 };
 
-/* The last is for every other product. */
-static const TvOdbcQuirks quirks[] = {
-    {"PostgreSQL",
-     .first_read =
-         "SELECT set_config('timezone', 'UTC', true), set_config('row_security', 'off', true),"
-         " set_config('extra_float_digits', '3', true), set_config('statement_timeout', '0', true)",
-     .list_sizes =
-         "SELECT '', n.nspname, c.relname, greatest(c.reltuples::bigint, CASE WHEN"
-         " c.reltuples <= 0 THEN pg_relation_size(c.oid) / (28 + 8 * c.relnatts) END)"
-         " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r'",
-     .own_rows = "ONLY ", .spell_moment = "CAST(@ AS text)", .repeatable_read_is_snapshot = true},
-    {"SQLite", "BEGIN", "SELECT count(*) FROM sqlite_master",
-     .spell_float = "CASE WHEN typeof(@) = 'real' AND @ <> CAST(CAST(@ AS TEXT) AS REAL)"
-                    " THEN printf('%!.17g', @) ELSE @ END",
-     .counts_cheaply = true, .types_by_name = true},
-    {"MySQL", .repeatable_read_is_snapshot = true},
-    {"MariaDB", .repeatable_read_is_snapshot = true},
-    {""},
-};
-
 /* Left alone, drivers hold a whole result in memory, or change values. One that does not know a
  * setting ignores it, and the user's own come first. */
 static const char *const settings[] = {
@@ -100,14 +80,14 @@ static void learn_driver(TvOdbcSource *odbc)
     SQLGetInfo(odbc->connection, SQL_MAX_CONCURRENT_ACTIVITIES, &most_results, 0, NULL);
     if (*g_strstrip(odbc->quote) == '\0')
         *odbc->quote = '"';
-    for (odbc->quirks = quirks; !g_str_has_prefix(product, odbc->quirks->product);)
-        odbc->quirks++;
+    odbc->quirks = tv_odbc_quirks(product);
     /* MySQL's drivers claim no limit, which holds only while they keep whole results. */
     odbc->one_result_at_a_time = most_results != 0 || *odbc->quote == '`';
     SQLUINTEGER needed = SQL_GD_BLOCK | SQL_GD_BOUND | SQL_GD_ANY_COLUMN;
     SQLUINTEGER offered = 0;
     SQLGetInfo(odbc->connection, SQL_GETDATA_EXTENSIONS, &offered, sizeof offered, NULL);
-    odbc->fetches_blocks = (offered & needed) == needed && !odbc->one_result_at_a_time;
+    odbc->fetches_blocks = (offered & needed) == needed && !odbc->one_result_at_a_time &&
+                           odbc->quirks->spell_tagged == NULL;
     odbc->source.dialect = *odbc->quote == '`'           ? TV_DIALECT_MYSQL
                            : odbc->quirks->types_by_name ? TV_DIALECT_SQLITE
                                                          : TV_DIALECT_POSTGRESQL;
@@ -127,6 +107,8 @@ static bool run_statement(TvOdbcSource *odbc, const char *sql, GError **error)
 
 static bool begin(TvOdbcSource *odbc, GError **error)
 {
+    if (odbc->quirks->settings != NULL && !run_statement(odbc, odbc->quirks->settings, error))
+        return false;
     if (odbc->quirks->begin != NULL)
         return run_statement(odbc, odbc->quirks->begin, error);
     unsigned level =

@@ -39,7 +39,7 @@ typedef struct {
 static bool fetch_pieces(Rows *rows, size_t column, bool *is_null, GError **error)
 {
     SQLSMALLINT type = rows->cells[column].c_type;
-    size_t ending = type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : 0;
+    size_t ending = type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : type == SQL_C_CHAR;
     rows->pieces.length = 0;
     for (size_t room = FIRST_PIECE_BYTES; rows->pieces.length <= TV_MOST_VALUE_BYTES; room *= 2) {
         SQLLEN left = 0;
@@ -86,7 +86,8 @@ static TvValue from_utf16(const void *bytes, size_t size, TvArena *arena)
 
 static bool is_number(const TvOdbcCell *cell)
 {
-    return cell->c_type != SQL_C_WCHAR && cell->c_type != SQL_C_BINARY;
+    return cell->c_type != SQL_C_WCHAR && cell->c_type != SQL_C_CHAR &&
+           cell->c_type != SQL_C_BINARY;
 }
 
 static TvValue decode_number(const TvOdbcCell *cell, const Slot *slot)
@@ -100,8 +101,10 @@ static TvValue decode_number(const TvOdbcCell *cell, const Slot *slot)
 static TvValue decode_bytes(Rows *rows, const TvOdbcCell *cell, const char *bytes, size_t size)
 {
     rows->bytes += size;
-    if (cell->c_type == SQL_C_BINARY)
-        return tv_value_copy(tv_bytes(TV_BINARY, bytes, size), &rows->arena);
+    if (cell->c_type == SQL_C_BINARY) {
+        bool is_text = cell->kind == TV_TEXT && tv_is_utf8(bytes, size);
+        return tv_value_copy(tv_bytes(is_text ? TV_TEXT : TV_BINARY, bytes, size), &rows->arena);
+    }
     TvValue value = from_utf16(bytes, size, &rows->arena);
     if (value.kind == TV_TEXT && cell->kind != TV_TEXT)
         tv_value_retype(&value, cell->kind, &rows->arena);
@@ -129,6 +132,10 @@ static bool fetch_value(Rows *rows, size_t column, TvValue *value, GError **erro
     bool is_null = false;
     if (!fetch_pieces(rows, column, &is_null, error))
         return false;
+    if (cell->c_type == SQL_C_CHAR && !is_null) {
+        rows->bytes += rows->pieces.length;
+        return tv_odbc_decode_tagged(&rows->pieces, cell->kind, &rows->arena, value, error);
+    }
     *value = is_null ? tv_null() : decode_bytes(rows, cell, rows->pieces.data, rows->pieces.length);
     return true;
 }

@@ -33,12 +33,9 @@ static void scan_free(TvScan *base)
     g_free(scan);
 }
 
-static void append_column(const TvOdbcSource *source, GString *sql, const char *name, TvKind kind)
+static void append_column(const TvOdbcSource *source, GString *sql, const char *name,
+                          const char *pattern)
 {
-    const char *pattern = kind == TV_FLOAT || kind == TV_DECIMAL ? source->quirks->spell_float
-                          : tv_kind_is_moment(kind) || kind == TV_TIME
-                              ? source->quirks->spell_moment
-                              : NULL;
     g_autoptr(GString) quoted = g_string_new(NULL);
     tv_odbc_append_name(source, quoted, name);
     g_auto(GStrv) around = g_strsplit(pattern != NULL ? pattern : "@", "@", -1);
@@ -60,7 +57,7 @@ TvScan *tv_odbc_scan(const TvTable *table, void *cells, const TvScanRequest *req
         unsigned column = request->columns[i].column;
         scan.cells[i] = g_array_index((GArray *)cells, TvOdbcCell, column);
         append_column(source, g_string_append(sql, i > 0 ? ", " : ""), table->columns[column].name,
-                      scan.cells[i].kind);
+                      scan.cells[i].spell);
     }
     const char *own_rows = table->is_view ? NULL : source->quirks->own_rows;
     g_string_append_printf(sql, " FROM %s%s t", own_rows ? own_rows : "", table->sql_name);

@@ -6,16 +6,33 @@
 #include <sql.h>
 #include <sqlext.h>
 
+/* A type that the driver would give in some other form. */
+typedef struct {
+    const char *name; /* a pattern, in small letters */
+    TvKind kind;
+    const char *spell; /* SQL for its value as text. @ is the column. */
+} TvOdbcType;
+
+typedef enum { TV_ODBC_PRIMARY_KEY, TV_ODBC_UNIQUE_KEYS, TV_ODBC_LINKS } TvOdbcConstraint;
+
 /* What we know of one database's driver, so that it loses nothing. Any member may be NULL. */
 typedef struct {
-    const char *product; /* the start of SQL_DBMS_NAME */
+    const char *settings; /* a statement for the session */
     const char *begin; /* starts the transaction, where the driver's own would stop it streaming */
     const char *first_read; /* the statement that takes the snapshot */
     const char *own_rows;   /* before a table's name: leaves out the rows of its heirs */
     /* SQL for the whole of a value as text, where the driver would change it. @ is the column. */
-    const char *spell_float;
+    const char
+        *spell_tagged; /* for every value, which is then fetched as SQL_C_CHAR: see tagged.c */
     const char *spell_moment;
-    const char *list_sizes; /* SQL for each table's catalog, schema, name and likely rows */
+    const char *spell_utf8;  /* text as bytes, where the driver would stop at a zero */
+    const TvOdbcType *types; /* up to one with no name */
+    const char *list_sizes;  /* SQL for each table's catalog, schema, name and likely rows */
+    /* SQL for the catalog, schema, table, name and base type of each column that has one. */
+    const char *list_base_types;
+    /* SQL for what SQLPrimaryKeys, SQLStatistics and SQLForeignKeys give, but for all tables. */
+    const char *list_constraints[TV_ODBC_LINKS + 1];
+    bool lists_all_databases;
     bool counts_cheaply;
     bool types_by_name; /* the driver's own guess from a declared type is poor */
     bool repeatable_read_is_snapshot;
@@ -38,7 +55,11 @@ typedef struct {
 typedef struct {
     SQLSMALLINT c_type;
     TvKind kind;
+    const char *spell; /* may be NULL */
 } TvOdbcCell;
+
+/* By SQL_DBMS_NAME. */
+const TvOdbcQuirks *tv_odbc_quirks(const char *product);
 
 /* Sets `error` from the handle's diagnostics, and returns false. */
 bool tv_odbc_fail(SQLSMALLINT handle_type, SQLHANDLE handle, GError **error);
@@ -51,6 +72,10 @@ TvStream *tv_odbc_rows(TvOdbcSource *source, SQLHSTMT statement, SQLRETURN statu
                        const TvOdbcCell *cells, size_t width, GError **error);
 TvStream *tv_odbc_select(TvOdbcSource *source, const char *sql, const TvOdbcCell *cells,
                          size_t width, GError **error);
+
+/* A value as `spell_tagged` has spelt it, for a column of `kind`. It may change `tagged`. */
+bool tv_odbc_decode_tagged(TvBuffer *tagged, TvKind kind, TvArena *arena, TvValue *value,
+                           GError **error);
 
 /* Adds the tables, with their keys and links. A table's reader has a GArray of TvOdbcCell. */
 bool tv_odbc_describe(TvOdbcSource *source, GError **error);

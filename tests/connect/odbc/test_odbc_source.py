@@ -1,6 +1,7 @@
 """ODBC as a source, through the SQLite and PostgreSQL drivers."""
 
 import base64
+import sqlite3
 
 import pytest
 
@@ -51,7 +52,62 @@ def test_sqlite_misfits_and_digits(transvase, tmp_path):
                      "INSERT INTO t VALUES ('n/a', 0.1 + 0.2, 'longer'), (2.5, NULL, NULL)")
     with Probe(f"odbc:Driver=SQLite3;Database={tmp_path}/shop.db") as source:
         assert source.rows("t") == [["text:n/a", "float:0.30000000000000004", "text:longer"],
-                                    ["text:2.5", None, None]]
+                                    ["float:2.5", None, None]]
+
+
+def test_sqlite_gives_any_value_in_any_column_as_the_native_driver_does(transvase):
+    types = ["", "INTEGER", "REAL", "TEXT", "BLOB", "DECIMAL(9,2)", "BOOLEAN", "DATE", "DATETIME",
+             "JSON", "UUID"]
+    values = ["NULL", "1", "-9223372036854775808", "0.1 + 0.2", "5e-324", "9e999", "''", "'é😀'",
+              "'X''41'''", "x''", "x'00ff41'", "zeroblob(16)", "'a' || char(0) || 'b'",
+              "CAST(x'ff41' AS TEXT)", "'2024-01-31'", "'2024-01-31T10:00:00+02:00'", "'[1]'",
+              "printf('%.5000c', 'x') || char(0)"]
+    columns = ", ".join(f"c{i} {name}" for i, name in enumerate(types))
+    file = transvase.sqlite(f"CREATE TABLE t ({columns});" + "".join(
+        f"INSERT INTO t VALUES ({', '.join([value] * len(types))});" for value in values))
+    with Probe(f"odbc:Driver=SQLite3;Database={file}") as source, Probe(str(file)) as native:
+        rows = source.rows("t")
+        assert rows == native.rows("t")
+    assert [rows[10][3], rows[12][3], rows[8][4]] == ["binary:AP9B", "text:a\0b", "text:X'41'"]
+
+
+def test_utf16_text_with_a_nul_is_refused(tmp_path):
+    database = sqlite3.connect(tmp_path / "wide.db")
+    database.executescript("""PRAGMA encoding = 'UTF-16'; CREATE TABLE t AS SELECT 'é' AS s;
+                              CREATE TABLE cut AS SELECT 'a' || char(0) || 'b' AS s""")
+    database.close()
+    with Probe(f"odbc:Driver=SQLite3;Database={tmp_path}/wide.db") as source:
+        assert source.rows("t") == [["text:é"]]
+        with pytest.raises(DriverError, match="holds a NUL"):
+            source.rows("cut")
+
+
+def test_postgres_types_that_odbc_has_no_code_for(postgres):
+    postgres.execute("""
+        CREATE DOMAIN moment AS timestamptz; CREATE DOMAIN later AS moment;
+        CREATE TYPE _mood AS ENUM ('ok');
+        CREATE TABLE t (m money, i interval, b bit(1), a int[], z later, e _mood);
+        INSERT INTO t VALUES (-1234.56, '1 year -3 days 4.5 seconds', '1', '{1,NULL}',
+                              '2024-01-01 10:00+02', 'ok')""")
+    with Probe(postgres_over_odbc(postgres)) as source:
+        assert source.rows("t") == [["decimal:-1234.56", "interval:P1Y-3DT4.5S", "text:1",
+                                     "json:[1,null]", "timestamptz:2024-01-01T08:00:00Z", "text:ok"]]
+
+
+def test_postgres_keys_and_links_are_those_of_the_native_driver(postgres):
+    postgres.execute("""
+        CREATE SCHEMA other;
+        CREATE TABLE other.p (a int, b int, c int, d int, e text, PRIMARY KEY (b, a) INCLUDE (d),
+                              UNIQUE (c) INCLUDE (e));
+        CREATE UNIQUE INDEX ON other.p (d) WHERE d > 0; CREATE UNIQUE INDEX ON other.p (d, lower(e));
+        CREATE TABLE p (w int, x int, y int, z int REFERENCES other.p (c),
+                        FOREIGN KEY (x, w) REFERENCES other.p, FOREIGN KEY (y, z) REFERENCES other.p)
+        """)
+    with Probe(postgres_over_odbc(postgres)) as source, Probe(postgres.url) as native:
+        assert len(source.tables["p"]["links"]) == 3
+        for name in ("p", "other.p"):
+            for part in ("key", "unique", "links"):
+                assert source.tables[name][part] == native.tables[name][part]
 
 
 def test_a_data_source_name_gives_what_the_native_driver_gives(transvase, tmp_path, chinook_sqlite):

@@ -139,6 +139,35 @@ static bool takes_literals(const TvExpr *call, TvKind kind)
            kind != TV_JSON && kind != TV_BINARY;
 }
 
+static bool is_year_column(const TvExpr *expr)
+{
+    const char *type = expr->kind == TV_EXPR_COLUMN ? tv_expr_column(expr)->declared_type : NULL;
+    return type != NULL && g_ascii_strncasecmp(type, "year", strlen("year")) == 0;
+}
+
+/* The number 0 is the zero year, but the text '0' is 2000. */
+static bool is_short_year(const TvExpr *expr)
+{
+    g_auto(TvBuffer) text = {0};
+    if (expr->kind != TV_EXPR_LITERAL || expr->value.kind == TV_NULL)
+        return false;
+    tv_value_append_text(&text, &expr->value);
+    double year = g_ascii_strtod(tv_buffer_text(&text), NULL);
+    return year < 100 && (year > 0 || (is_text_literal(expr) && strcmp(text.data, "0000") != 0));
+}
+
+/* MySQL takes 6 for 2006 beside a YEAR, in some comparisons and on some servers. */
+static bool check_years(TvBinder *binder, const TvExpr *call)
+{
+    for (unsigned i = 1; call->dialect == TV_DIALECT_MYSQL && i < call->arg_count; i++)
+        if ((is_year_column(call->args[0]) && is_short_year(call->args[i])) ||
+            (is_year_column(call->args[i]) && is_short_year(call->args[0]))) {
+            tv_fail_at(binder->error, call->at, "a YEAR is compared with a year of two digits");
+            return tv_error_hint(binder->error, "write all four, as in 2006");
+        }
+    return true;
+}
+
 static bool type_comparison(TvBinder *binder, TvExpr *call)
 {
     bool strict = call->dialect == TV_DIALECT_POSTGRESQL;
@@ -476,7 +505,7 @@ bool tv_type_call(TvBinder *binder, TvExpr *call)
         return false;
     if (((function >= TV_FN_EQUAL && function <= TV_FN_IS_DISTINCT) || function == TV_FN_IN ||
          function == TV_FN_BETWEEN) &&
-        !type_comparison(binder, call))
+        !(check_years(binder, call) && type_comparison(binder, call)))
         return false;
     if (function >= TV_FN_ADD && function <= TV_FN_MODULO)
         return type_arithmetic(binder, call);

@@ -80,6 +80,17 @@ def test_an_answer_is_the_servers(transvase, request, kind, nodes, refused):
                   refused)
 
 
+def test_mysql_years_and_quotients_are_the_servers_or_refused(transvase, mysql):
+    mysql.execute("CREATE TABLE t (id INT PRIMARY KEY, r INT, y YEAR, n DECIMAL(9,2));"
+                  "INSERT INTO t VALUES (1, 1, 2006, 1.1), (2, 2, 1970, 2), (3, 3, 0, NULL)")
+    refused = each_row("y = 6", "70 < y", "y IN (6, 2000)", "y BETWEEN 1 AND 10", "y = '0'")
+    check_answers(transvase, mysql, "sqlite", refused + each_row(
+        "y = 2006, y > 0, y + 0 = 6", "n / 7 * 7, n / 7 + n / 3, -(n / 7) * 1000",
+        "ifnull(n / 7, 0) * 1000") + [
+        "SELECT sum(n) / 7 * 1000, avg(r * r) * 1000, avg(r * r) FROM t",
+        "SELECT r > 3, round(avg(n) * 1000 / 7, 5) FROM t GROUP BY 1 ORDER BY -avg(r)"], refused)
+
+
 @pytest.mark.parametrize("nodes", ["sqlite", "postgres"])
 def test_what_must_see_every_row_does_or_is_refused(transvase, postgres, nodes):
     postgres.execute("CREATE TABLE t AS SELECT i AS r, i % 4 AS g FROM generate_series(1, 40) i;"

@@ -90,8 +90,9 @@ def test_postgres_types_that_odbc_has_no_code_for(postgres):
         INSERT INTO t VALUES (-1234.56, '1 year -3 days 4.5 seconds', '1', '{1,NULL}',
                               '2024-01-01 10:00+02', 'ok')""")
     with Probe(postgres_over_odbc(postgres)) as source:
-        assert source.rows("t") == [["decimal:-1234.56", "interval:P1Y-3DT4.5S", "text:1",
-                                     "json:[1,null]", "timestamptz:2024-01-01T08:00:00Z", "text:ok"]]
+        assert source.rows("t") == [[
+            "decimal:-1234.56", "interval:P1Y-3DT4.5S", "text:1", "json:[1,null]",
+            "timestamptz:2024-01-01T08:00:00Z", "text:ok"]]
 
 
 def test_postgres_keys_and_links_are_those_of_the_native_driver(postgres):
@@ -99,10 +100,11 @@ def test_postgres_keys_and_links_are_those_of_the_native_driver(postgres):
         CREATE SCHEMA other;
         CREATE TABLE other.p (a int, b int, c int, d int, e text, PRIMARY KEY (b, a) INCLUDE (d),
                               UNIQUE (c) INCLUDE (e));
-        CREATE UNIQUE INDEX ON other.p (d) WHERE d > 0; CREATE UNIQUE INDEX ON other.p (d, lower(e));
+        CREATE UNIQUE INDEX ON other.p (d) WHERE d > 0;
+        CREATE UNIQUE INDEX ON other.p (d, lower(e));
         CREATE TABLE p (w int, x int, y int, z int REFERENCES other.p (c),
-                        FOREIGN KEY (x, w) REFERENCES other.p, FOREIGN KEY (y, z) REFERENCES other.p)
-        """)
+                        FOREIGN KEY (x, w) REFERENCES other.p,
+                        FOREIGN KEY (y, z) REFERENCES other.p)""")
     with Probe(postgres_over_odbc(postgres)) as source, Probe(postgres.url) as native:
         assert len(source.tables["p"]["links"]) == 3
         for name in ("p", "other.p"):

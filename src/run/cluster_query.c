@@ -58,6 +58,8 @@ static void report_times(const TvClusterSetting *setting, const TvProgram *progr
                                          (json_int_t)measure->words, "rounds",
                                          (json_int_t)measure->rounds));
     }
+    if (tv_call_flag(setting->call, "quiet"))
+        return;
     g_autofree char *took = tv_cluster_seconds_text(object, "seconds");
     g_autofree char *predicted = tv_cluster_seconds_text(object, "predicted_seconds");
     tv_report_text(report, "%u superstep%s in %s, without start-up; predicted%s: %s.",

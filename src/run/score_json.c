@@ -181,7 +181,10 @@ json_t *tv_candidates_json(const GPtrArray *candidates)
     json_t *json = json_object();
     for (unsigned i = 0; i < candidates->len; i++) {
         const TvCandidate *candidate = candidates->pdata[i];
-        json_object_set_new(json, candidate->schema->name, tv_candidate_json(candidate));
+        /* As text it takes far less memory, which counts with thousands of tables. */
+        g_autoptr(json_t) whole = tv_candidate_json(candidate);
+        g_autofree char *text = tv_json_dump(whole, false);
+        json_object_set_new(json, candidate->schema->name, tv_json_raw(text, strlen(text)));
     }
     return json;
 }

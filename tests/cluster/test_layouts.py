@@ -31,6 +31,8 @@ def test_the_example_runs_as_the_paper_has_it(transvase):
     assert [step["exchange"] for step in result["supersteps"]] == [
         "repartition", "gather", "gather"]
     assert result["seconds"] > 0 and result["predicted_seconds"] > 0
+    quiet = transvase("cluster", "query", "-n", 3, "--quiet", env=jobs.for_several_ranks({}))
+    assert "lost" in quiet.stdout and "superstep" not in quiet.stdout
     assert "laid out for 3 ranks, not 2" in jobs.run(
         transvase, 2, "cluster", "query", status=2).json["error"]
     os.replace(transvase.folder / "nodes/2.db", transvase.folder / "nodes/1.db")

@@ -93,6 +93,7 @@ static bool read_source(TvCensus *census)
         return false;
     g_autoptr(TvSource) source = tv_source_new_bare(name, shown, census->dialect, NULL);
     census->is_of_server = json_is_true(json_object_get(census->json, "server"));
+    census->rounds_at_once = json_is_true(json_object_get(census->json, "rounds_at_once"));
     census->count = (unsigned)json_array_size(tables);
     census->tables = g_new0(TvTableFacts, census->count);
     for (unsigned i = 0; i < census->count; i++)

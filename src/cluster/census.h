@@ -32,6 +32,7 @@ typedef struct {
     TvCatalog *catalog; /* of one source, whose tables cannot be read */
     TvDialect dialect;
     bool is_of_server;    /* queries mean what they do there, and not what they do in Transvase */
+    bool rounds_at_once;  /* as MySQL 9 does, where others compute on with a quotient's places */
     TvTableFacts *tables; /* in the catalog's order */
     unsigned count;
     TvArena arena;

@@ -237,6 +237,20 @@ static json_t *list_other_views(const TvSource *source, const GPtrArray *tables)
     return names;
 }
 
+static bool ask_rounding(const TvSource *source, json_t *json, GError **error)
+{
+    if (source->dialect != TV_DIALECT_MYSQL || !tv_source_is_server(source))
+        return true;
+    const char *sql = "SELECT 1 FROM dual WHERE 1 / 3 * 100000 = 33330";
+    g_auto(TvResult) result = {0};
+    TvBatch batch;
+    if (!source->driver->query((TvSource *)source, sql, NULL, 0, &result, error) ||
+        !tv_stream_next(result.rows, &batch, error))
+        return false;
+    json_object_set_new(json, "rounds_at_once", json_boolean(batch.rows > 0));
+    return true;
+}
+
 TvCensus *tv_census_take(const TvSource *source, const GPtrArray *tables, unsigned ranks,
                          GError **error)
 {
@@ -254,5 +268,5 @@ TvCensus *tv_census_take(const TvSource *source, const GPtrArray *tables, unsign
         if (!tv_census_ask_types(tables->pdata[i], json_object_get(table, "columns"), error))
             return NULL;
     }
-    return tv_census_new(json, error);
+    return ask_rounding(source, json, error) ? tv_census_new(json, error) : NULL;
 }

@@ -1,6 +1,7 @@
 #include "cluster/forecast.h"
 
 #include "cluster/floats.h"
+#include "cluster/quotients.h"
 #include "sql/walk.h"
 
 #include <math.h>
@@ -29,44 +30,6 @@ static void heed_case_in_select(const TvSelect *select, void *data)
     tv_select_walk_exprs(select, heed_case, data);
 }
 
-static TvExpr *aggregate_like(TvPlan *plan, const TvExpr *average, TvFunction function, TvKind kind)
-{
-    TvExpr *part = memcpy(tv_plan_alloc(plan, sizeof *part), average, sizeof *part);
-    part->function = function;
-    part->name = NULL;
-    part->type = (TvType){kind};
-    return part;
-}
-
-/* Clears the average that it is given, once some number is found to be computed from it. */
-static bool find_use(const TvExpr *expr, void *sought)
-{
-    const TvExpr **average = sought;
-    for (unsigned i = 0; tv_kind_is_number(expr->type.kind) && i < expr->arg_count; i++)
-        if (expr->args[i] == *average)
-            *average = NULL;
-    return true;
-}
-
-/* MySQL computes on with more places than an average shows, as the evaluator does for quotients. */
-static void divide_averages(const TvSelect *select, void *plan)
-{
-    for (unsigned i = 0; i < select->aggregates->len; i++) {
-        TvExpr *average = select->aggregates->pdata[i];
-        const TvExpr *unused = average;
-        if (average->function == TV_FN_AVG && average->type.kind == TV_DECIMAL)
-            tv_select_walk_exprs(select, find_use, (void *)&unused);
-        if (unused != NULL)
-            continue;
-        TvExpr *parts[] = {aggregate_like(plan, average, TV_FN_SUM, TV_DECIMAL),
-                           aggregate_like(plan, average, TV_FN_COUNT, TV_INTEGER)};
-        select->aggregates->pdata[i] = parts[0];
-        g_ptr_array_add(select->aggregates, parts[1]);
-        *average = *tv_plan_call(plan, TV_FN_DIVIDE, parts, 2, average->at);
-        average->type = (TvType){TV_DECIMAL};
-    }
-}
-
 static bool can_be_planned(TvQuery *query, const TvSpread *spread, const TvModel *model)
 {
     const GArray *values = query->parameters;
@@ -80,7 +43,7 @@ static bool can_be_planned(TvQuery *query, const TvSpread *spread, const TvModel
     if (from_mysql && model->nodes != TV_DIALECT_MYSQL)
         tv_select_walk(query->plan->select, heed_case_in_select, NULL);
     if (from_mysql && model->nodes == TV_DIALECT_SQLITE)
-        tv_select_walk(query->plan->select, divide_averages, query->plan);
+        tv_quotients_rewrite(query->plan, spread->census);
     g_autoptr(TvProgram) program = tv_program_new(query->plan, spread, model, 2, &query->problem);
     return program != NULL;
 }

@@ -31,6 +31,7 @@ sources += files(
   'plan_select.c',
   'plan_ship.c',
   'plan_sql.c',
+  'quotients.c',
   'plan_text.c',
   'ranks.c',
   'route.c',

@@ -231,6 +231,9 @@ TvValue tv_run_convert(TvRun *run, TvValue value, char wanted)
 TV_COMPUTE(tv_fn_cast)
 {
     TvValue value = tv_kind_is_number(step->type.kind) ? tv_run_unrounded(run, args[0]) : args[0];
+    /* Text would share a decimal's bytes, by which its hidden places are found. */
+    if (run->hidden != NULL && value.kind == TV_DECIMAL && step->type.kind == TV_TEXT)
+        value = tv_value_copy(value, run->arena);
     if (step->dialect == TV_DIALECT_SQLITE && step->type.kind == TV_INTEGER &&
         value.kind != TV_INTEGER) {
         value = to_exact(run, value, TV_INTEGER);

@@ -108,6 +108,7 @@ static void test_mysql_computes_with_hidden_places(void)
         {"-abs(id / 3) * 100", "-33.3333"},
         {"ifnull(id / 3, 0) * 100", "33.3333"},
         {"concat(id / 3)", "0.3333"},
+        {"cast(cast(id / 3 as char) as decimal(9, 4)) * 100", "33.3300"},
         {"truncate(2 * id / 3, 4)", "0.6666"},
         {"cast(id / 3 as decimal(9, 6))", "0.333333"},
         {"id / 3 * 1e0", "0.333333333"},

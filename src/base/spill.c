@@ -144,12 +144,3 @@ bool tv_spill_read_block(const TvSpill *spill, size_t partition, size_t block, T
     return tv_file_read_at(file->descriptor, tv_buffer_extend(out, stored->size), stored->size,
                            stored->offset, file->name, error);
 }
-
-bool tv_spill_read(const TvSpill *spill, size_t partition, TvBuffer *out, GError **error)
-{
-    tv_buffer_reserve(out, tv_spill_size(spill, partition));
-    for (size_t i = 0; i < tv_spill_blocks(spill, partition); i++)
-        if (!tv_spill_read_block(spill, partition, i, out, error))
-            return false;
-    return true;
-}

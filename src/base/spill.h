@@ -38,9 +38,8 @@ bool tv_spill_check(TvSpill *spill, GError **error);
 bool tv_spill_finish(TvSpill *spill, GError **error);
 
 /* After `tv_spill_finish`, from any thread. A block holds whole records, and one worker's
- * records keep their order. Both reads append to `out`. */
+ * records keep their order. A read appends to `out`. */
 uint64_t tv_spill_size(const TvSpill *spill, size_t partition);
 size_t tv_spill_blocks(const TvSpill *spill, size_t partition);
 bool tv_spill_read_block(const TvSpill *spill, size_t partition, size_t block, TvBuffer *out,
                          GError **error);
-bool tv_spill_read(const TvSpill *spill, size_t partition, TvBuffer *out, GError **error);

@@ -119,6 +119,10 @@ bool tv_database_describe(TvDatabase *database, const char *table, TvTable **sha
 
 /* Whether dropping it would lose indexes, constraints, triggers or grants, or break views. */
 bool tv_database_has_dependents(TvDatabase *database, const char *table, bool *any, GError **error);
+/* Deletes all its rows. Fails if that would also delete or change those of another table,
+ * unless `replaced` (char *) names that one: as "schema.table" outside the connection's schema. */
+bool tv_database_empty_table(TvDatabase *database, const char *table, GPtrArray *replaced,
+                             GError **error);
 /* Fails for a table that a rollback would not restore, such as MyISAM's. */
 bool tv_database_require_rollback(TvDatabase *database, const char *table, GError **error);
 /* Fails for a name that the database would cut short. */

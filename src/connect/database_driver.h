@@ -44,6 +44,9 @@ struct TvDatabaseDriver {
     /* These two take a table's name, and give a count. */
     const char *count_dependents;   /* indexes, triggers, views, grants, links: what a drop loses */
     const char *count_untransacted; /* NULL where every table can be rolled back */
+    /* Takes a table's name, and gives the other tables whose rows follow its deletes: each as users
+     * name it, then as SQL does. NULL where links are not enforced. */
+    const char *list_followers;
 
     /* Allocates the driver's structure; the members of TvDatabase are filled afterwards. */
     TvDatabase *(*open)(const TvPlace *place, TvAccess access, TvContext *context, GError **error);

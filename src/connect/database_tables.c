@@ -26,20 +26,30 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-GPtrArray *tv_database_list_tables(TvDatabase *database, GError **error)
+/* The cells (char *) of a query of texts, row by row. `table` is its parameter, or NULL. */
+static GPtrArray *query_texts(TvDatabase *database, const char *sql, const char *table,
+                              GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     g_auto(TvResult) result = {0};
-    if (!tv_database_query(database, database->driver->list_tables, NULL, 0, NULL, &result, error))
+    TvValue name = table != NULL ? tv_text(table) : tv_null();
+    if (!tv_database_query(database, sql, &name, table != NULL, NULL, &result, error))
         return NULL;
     for (TvBatch batch = {.rows = 1}; batch.rows > 0;) {
         if (!tv_stream_next(result.rows, &batch, error))
             return NULL;
-        for (size_t i = 0; i < batch.rows; i++)
-            g_ptr_array_add(names, g_strndup(batch.values[i].bytes, batch.values[i].length));
+        for (size_t i = 0; i < batch.rows * batch.width; i++)
+            g_ptr_array_add(texts, g_strndup(batch.values[i].bytes, batch.values[i].length));
     }
-    g_ptr_array_sort(names, compare_names);
-    return g_steal_pointer(&names);
+    return g_steal_pointer(&texts);
+}
+
+GPtrArray *tv_database_list_tables(TvDatabase *database, GError **error)
+{
+    GPtrArray *names = query_texts(database, database->driver->list_tables, NULL, error);
+    if (names != NULL)
+        g_ptr_array_sort(names, compare_names);
+    return names;
 }
 
 bool tv_database_describe(TvDatabase *database, const char *table, TvTable **shape, GError **error)
@@ -75,6 +85,41 @@ static bool counts_any(TvDatabase *database, const char *sql, const char *table,
 bool tv_database_has_dependents(TvDatabase *database, const char *table, bool *any, GError **error)
 {
     return counts_any(database, database->driver->count_dependents, table, any, error);
+}
+
+static bool check_follower(TvDatabase *database, const char *table, const char *follower,
+                           const char *sql_name, GError **error)
+{
+    g_autofree char *sql =
+        g_strdup_printf("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT 1) t", sql_name);
+    int64_t rows = 0;
+    if (!tv_database_query_integer(database, sql, NULL, 0, &rows, error))
+        return false;
+    if (rows == 0)
+        return true;
+    tv_fail(error, TV_ERROR_INPUT,
+            "table \"%s\" cannot be replaced, since emptying it would delete or change the rows of "
+            "\"%s\"",
+            table, follower);
+    return tv_error_hint(
+        error, "empty \"%s\" first, or drop the foreign key or inheritance that ties it", follower);
+}
+
+bool tv_database_empty_table(TvDatabase *database, const char *table, GPtrArray *replaced,
+                             GError **error)
+{
+    const char *sql = database->driver->list_followers;
+    g_autoptr(GPtrArray) followers =
+        sql != NULL ? query_texts(database, sql, table, error) : g_ptr_array_new();
+    if (followers == NULL)
+        return false;
+    for (unsigned i = 0; i < followers->len; i += 2) {
+        const char *name = followers->pdata[i];
+        if (!g_ptr_array_find_with_equal_func(replaced, name, g_str_equal, NULL) &&
+            !check_follower(database, table, name, followers->pdata[i + 1], error))
+            return false;
+    }
+    return tv_database_run(database, error, "DELETE FROM %s", tv_database_quote(database, table));
 }
 
 bool tv_database_require_rollback(TvDatabase *database, const char *table, GError **error)

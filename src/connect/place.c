@@ -164,6 +164,15 @@ bool tv_place_is_path(const TvPlace *place)
     return place->kind == TV_PLACE_FILES || place->kind == TV_PLACE_SQLITE;
 }
 
+bool tv_check_folder_name(const char *path, const char *shown, GError **error)
+{
+    return g_file_test(path, G_FILE_TEST_EXISTS) ||
+           !g_regex_match_simple("[^/]\\.(e?json|jsonl|ndjson|bson|csv|tsv|txt|sql|xml|xlsx?|ods|"
+                                 "parquet|avro|duckdb|zip|gz|bz2|xz|zst)\\z",
+                                 path, G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
+           tv_fail(error, TV_ERROR_INPUT, "%s is named like a file, but would be a folder", shown);
+}
+
 const char *tv_place_kind_name(TvPlaceKind kind)
 {
     static const char *const names[] = {"files", "SQLite",  "PostgreSQL", "MySQL",

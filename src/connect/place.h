@@ -28,6 +28,8 @@ void tv_place_free(TvPlace *place);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvPlace, tv_place_free)
 
 bool tv_place_is_path(const TvPlace *place);
+/* Fails where a folder that is yet to be made has the ending of a data file, such as "out.xlsx". */
+bool tv_check_folder_name(const char *path, const char *shown, GError **error);
 /* "SQLite", "PostgreSQL", ... */
 const char *tv_place_kind_name(TvPlaceKind kind);
 /* A name for a source at this place: its database, file or folder, in letters, digits and "_".

@@ -136,12 +136,20 @@ static bool choose_way(TvTableWriter *writer, const TvTable *shape, GError **err
     return true;
 }
 
-static bool empty(TvTableWriter *writer, GError **error)
+/* `fellows` are the writers that are committed with it. */
+static bool empty(TvTableWriter *writer, TvTableWriter *const *fellows, size_t count,
+                  GError **error)
 {
-    TvDatabase *database = writer->lanes[0].database;
+    g_autoptr(GPtrArray) replaced = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < count; i++) {
+        const char *schema = fellows[i]->schema;
+        g_ptr_array_add(
+            replaced, g_strcmp0(schema, writer->schema) == 0
+                          ? g_strdup(fellows[i]->table)
+                          : g_strconcat(schema ? schema : "public", ".", fellows[i]->table, NULL));
+    }
     writer->mode = TV_WRITE_APPEND;
-    return tv_database_run(database, error, "DELETE FROM %s",
-                           tv_database_quote(database, writer->table));
+    return tv_database_empty_table(writer->lanes[0].database, writer->table, replaced, error);
 }
 
 static bool start(TvTableWriter *writer, const TvTable *shape, GError **error)
@@ -160,7 +168,7 @@ static bool start(TvTableWriter *writer, const TvTable *shape, GError **error)
         return false;
     if (is_shared && writer->refused != NULL && !tv_database_begin(database, error))
         return false;
-    if (!writer->is_staged && writer->mode == TV_WRITE_REPLACE && !empty(writer, error))
+    if (!writer->is_staged && writer->mode == TV_WRITE_REPLACE && !empty(writer, &writer, 1, error))
         return false;
     lane->loader = tv_database_load(database, writer->shape, error);
     return lane->loader != NULL;
@@ -460,7 +468,8 @@ static bool empty_kept_tables(const Set *set, GError **error)
     for (unsigned i = set->writers->len; i-- > 0;) {
         TvTableWriter *writer = set->writers->pdata[i];
         if (!writer->is_staged && writer->mode == TV_WRITE_REPLACE &&
-            !(enter_schema(writer, error) && empty(writer, error)))
+            !(enter_schema(writer, error) &&
+              empty(writer, (void *)set->writers->pdata, set->writers->len, error)))
             return false;
     }
     return true;

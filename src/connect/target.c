@@ -17,7 +17,6 @@ struct TvTarget {
     bool must_clean_up;
     TvManifestRecord *current; /* of the data that is swapped in, or NULL */
     GPtrArray *written;        /* const TvCollection * */
-    GPtrArray *written_names;  /* const char *, borrowed from them */
 };
 
 static const TvStoreDriver *const drivers[TV_PLACE_HBASE + 1] = {
@@ -147,7 +146,6 @@ static bool sink_begin(TvSink *sink, const TvCollection *collection, GError **er
 {
     TvTarget *target = (TvTarget *)sink;
     g_ptr_array_add(target->written, (void *)collection);
-    g_ptr_array_add(target->written_names, collection->name);
     return target->store->driver->begin(target->store, collection, error);
 }
 
@@ -185,7 +183,6 @@ static TvTarget *new_target(const TvTargetSpec *spec, TvContext *context)
         .store = store,
         .replace = spec->replace,
         .written = g_ptr_array_new(),
-        .written_names = g_ptr_array_new(),
     };
     return target;
 }
@@ -229,7 +226,6 @@ void tv_target_free(TvTarget *target)
     g_free(store);
     become_current(target, NULL);
     g_ptr_array_unref(target->written);
-    g_ptr_array_unref(target->written_names);
     g_free(target);
 }
 
@@ -278,7 +274,6 @@ TvSink *tv_target_stage(TvTarget *target, const TvLayout *layout, GError **error
 {
     TvStore *store = target->store;
     g_ptr_array_set_size(target->written, 0);
-    g_ptr_array_set_size(target->written_names, 0);
     if (store->is_staging && !store->driver->discard(store, error))
         return NULL;
     store->format = layout->format;
@@ -351,12 +346,6 @@ const char *tv_target_run(const TvTarget *target)
 TvShelf *tv_target_shelf(TvTarget *target)
 {
     return &target->shelf;
-}
-
-const GPtrArray *tv_target_collections(const TvTarget *target)
-{
-    return target->store->is_staging || target->current == NULL ? target->written_names
-                                                                : target->current->collections;
 }
 
 const json_t *tv_target_manifest(const TvTarget *target)

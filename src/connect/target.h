@@ -59,9 +59,6 @@ bool tv_target_commit(TvTarget *target, const json_t *manifest, const json_t *sc
 /* The staged collections between `stage` and `commit`, and otherwise those that are swapped in.
  * The target owns it. */
 TvShelf *tv_target_shelf(TvTarget *target);
-/* The names (char *) of the collections written to that shelf, in the order of writing. One that
- * somebody has since removed is listed, and not found when it is read. Borrowed. */
-const GPtrArray *tv_target_collections(const TvTarget *target);
 
 /* The manifest of the data that is swapped in, or NULL where there is none. Borrowed. */
 const json_t *tv_target_manifest(const TvTarget *target);

@@ -141,6 +141,9 @@ static bool write_all(Export *export, GError **error)
         return false;
     export->format = (TvFileFormat)format;
     export->is_one_file = tv_file_format_of(export->place->text, &export->format);
+    if (tv_call_flag(export->session->call, "format") && format != (int)export->format)
+        return tv_fail(error, TV_ERROR_INPUT, "\"%s\" is not a name for a %s file",
+                       export->place->shown, tv_file_formats[format]);
     if (export->is_one_file && export->tables->len != 1)
         return tv_fail(error, TV_ERROR_INPUT, "%s can hold one table: name it, or a folder",
                        export->place->shown);
@@ -149,7 +152,8 @@ static bool write_all(Export *export, GError **error)
             !tv_table_settle_types(export->tables->pdata[i], error))
             return false;
     if (export->place->kind == TV_PLACE_FILES)
-        return write_files(export, error);
+        return (export->is_one_file || tv_file_check_folder(export->place, error)) &&
+               write_files(export, error);
     return check_apart(export, export->place->text, error) && write_tables(export, error);
 }
 

@@ -3,11 +3,23 @@
 #include "run/session.h"
 #include "transform/query.h"
 
+static bool check_has_query(const TvCall *call, GError **error)
+{
+    const char *last = tv_call_argument(call, call->arguments->len - 1);
+    if (!g_regex_match_simple("^(\\w[\\w+]*://|odbc:)", last, 0, 0) &&
+        !g_file_test(last, G_FILE_TEST_EXISTS))
+        return true;
+    tv_fail(error, TV_ERROR_INPUT, "the last argument is a place, not a query");
+    return tv_error_hint(error,
+                         "write the query itself, last: transvase sql SOURCE \"SELECT ...\"");
+}
+
 static TvReport *sql(const TvCall *call, GError **error)
 {
     bool has_source = call->arguments->len == 2;
     int64_t limit = INT64_MAX;
-    if (!tv_call_integer(call, "limit", 0, INT64_MAX, &limit, error))
+    if (!check_has_query(call, error) ||
+        !tv_call_integer(call, "limit", 0, INT64_MAX, &limit, error))
         return NULL;
     g_autoptr(TvSession) session =
         tv_session_start(call, has_source ? tv_call_argument(call, 0) : NULL, error);

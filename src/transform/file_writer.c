@@ -26,6 +26,16 @@ struct TvFileWriter {
     TvRowText text;
 };
 
+bool tv_file_check_folder(const TvPlace *place, GError **error)
+{
+    if (g_str_has_suffix(place->text, ".json")) {
+        tv_fail(error, TV_ERROR_INPUT, "rows are written as JSON Lines, not as one JSON value");
+        return tv_error_hint(error, "name the file \"%sl\"", place->shown);
+    }
+    return tv_check_folder_name(place->text, place->shown, error) ||
+           tv_error_hint(error, "name a .csv, .tsv or .jsonl file, or end this name with \"/\"");
+}
+
 bool tv_file_format_of(const char *path, TvFileFormat *format)
 {
     const char *dot = strrchr(path, '.');

@@ -20,6 +20,8 @@ typedef struct TvFileWriter TvFileWriter;
 
 /* False, with `format` as it was, for a path with another ending. */
 bool tv_file_format_of(const char *path, TvFileFormat *format);
+/* Such a path is a folder. Fails for one that is named like a file of a format that we lack. */
+bool tv_file_check_folder(const TvPlace *place, GError **error);
 
 /* Neither argument need outlive the call. A second writer of the same file is refused. */
 TvFileWriter *tv_file_writer_open(const TvFileTarget *target, const TvTable *shape,

@@ -15,10 +15,8 @@ static bool open_file(TvOutlet *outlet, const TvDestination *to, const TvPlace *
     if (is_file && format != (int)target.format)
         return tv_fail_at(error, to->format.at, "\"%s\" is not a name for a %s file", place->shown,
                           tv_file_formats[format]);
-    if (g_str_has_suffix(place->text, ".json")) {
-        tv_fail(error, TV_ERROR_INPUT, "rows are written as JSON Lines, not as one JSON value");
-        return tv_error_hint(error, "name the file \"%sl\"", place->shown);
-    }
+    if (!is_file && !tv_file_check_folder(place, error))
+        return false;
     g_auto(TvNames) names = tv_names_new(TV_NAME_COLLECTION);
     g_autofree char *stem = tv_names_claim(&names, to->table.text ? to->table.text : table->name);
     g_autofree char *name = g_strconcat(stem, ".", tv_file_formats[format], NULL);

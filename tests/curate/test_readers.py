@@ -182,6 +182,9 @@ def test_export(desk, transvase):
     assert "exists" in desk.refuse("export", to="fixed/")
     desk("export", "shop.author", to="author.jsonl")
     assert transvase.documents("author.jsonl")[1]["city"] == "Rio, RJ"
+    assert "author.jsonl" in desk.refuse("export", "shop.author", to="author.json")
+    assert ".csv" in desk.refuse("export", "shop.author", to="author.xlsx")
+    assert "jsonl file" in desk.refuse("export", "shop.author", format="jsonl", to="author.csv")
     desk("export", to="fixed.db")
     assert transvase.query("SELECT id FROM book", "fixed.db") == [(1,), (2,), (1,)]
     desk("export", "shop.book", to="half.db")
@@ -215,6 +218,35 @@ def test_an_export_to_a_database_is_all_or_nothing(request, transvase, system):
     desk("remove", "b", 99)
     desk("export", "--replace", to=target)
     assert contents() == {"z": [[1, 1]], "b": [[1, 1]], "c": [[1]], "d": [[1]]}
+
+
+@pytest.mark.parametrize("system", ["postgres", "mysql"])
+@pytest.mark.parametrize("action", ["CASCADE", "SET NULL"])
+def test_replacing_a_table_never_reaches_another(request, transvase, system, action):
+    transvase.sqlite("CREATE TABLE z (id INTEGER PRIMARY KEY); INSERT INTO z VALUES (1)", "s.db")
+    target = create(request, transvase, system, f"""CREATE TABLE z (id INT PRIMARY KEY);
+        CREATE TABLE b (a INT, FOREIGN KEY (a) REFERENCES z (id) ON DELETE {action});
+        INSERT INTO z VALUES (1); INSERT INTO b VALUES (1)""")
+    desk = Desk(transvase, {"s": "s.db"})
+    assert 'the rows of "b"' in desk.refuse("export", "--replace", to=target)
+    transvase.project(name="copy.yaml", sources={"s": "s.db"}, transforms={
+        "copy": {"from": "z", "to": {"at": target, "table": "z", "mode": "replace"}}})
+    assert 'the rows of "b"' in transvase("transform", "-p", "copy.yaml", status=2).stderr
+    assert transvase.json("sql", target, "SELECT a FROM b")["rows"] == [[1]]
+    request.getfixturevalue(system).execute("DELETE FROM b")
+    transvase("transform", "-p", "copy.yaml")
+
+
+def test_replacing_a_table_empties_its_partitions_but_not_its_heirs(transvase, postgres):
+    postgres.execute("""CREATE TABLE p (n INT) PARTITION BY LIST (n); CREATE TABLE t (n INT);
+        CREATE TABLE part PARTITION OF p DEFAULT; CREATE TABLE heir () INHERITS (t);
+        INSERT INTO p VALUES (7); INSERT INTO heir VALUES (7)""")
+    for name in "pt":
+        transvase.write(f"in/{name}.csv", "n\n1\n")
+    desk = Desk(transvase, {"in": "in/"})
+    assert '"heir"' in desk.refuse("export", "in.t", "--replace", to=postgres.url)
+    desk("export", "in.p", "--replace", to=postgres.url)
+    assert postgres.execute("SELECT * FROM p, heir") == [(1, 7)]
 
 
 def test_an_export_keeps_schemas_apart(transvase, postgres):

@@ -169,3 +169,11 @@ def test_verify_finds_what_changed_in_flat_csv(transvase, name, old, new, found)
     path.write_text(path.read_text().replace(old, new, 1))
     result = json.loads(transvase("verify", "shop.db", "out", "--json", status=1).stdout)
     assert [(d["kind"], str(d["key"]), d["column"]) for d in result["differences"]] == found
+
+
+def test_a_file_of_another_format_is_not_made_a_folder(transvase):
+    transvase.write("t.csv", "id\n1\n")
+    transvase.write("transvase.yaml", "version: 1\nsources: {s: t.csv}\ntransforms: {t: {from: t}}")
+    assert ".jsonl" in transvase.error("transform", "--to", "out.parquet")
+    transvase("transform", "--to", "out.parquet/")
+    assert transvase.documents("out.parquet/t.jsonl") == [{"id": 1}]

@@ -81,3 +81,9 @@ def test_a_query_cannot_write(transvase, request, kind):
                  "WITH d AS (DELETE FROM t RETURNING id) SELECT * FROM d"):
         transvase("sql", place, text, status=2)
     assert rows(transvase, place, "SELECT count(*) FROM t") == [[1]]
+
+
+def test_a_place_is_not_taken_for_the_query(transvase):
+    transvase.write("t.csv", "id\n1\n")
+    for words in ["t.csv"], ["SELECT 1", "t.csv"], ["postgresql://localhost/shop"]:
+        assert "not a query" in transvase.error("sql", *words)

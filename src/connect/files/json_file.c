@@ -104,19 +104,37 @@ static bool cut_values(TvJsonFile *file, TvContext *context, GError **error)
     return true;
 }
 
+/* A line break between "}" and "{" can stand only between two records, so a record may still span
+ * lines. `last` is the last byte that is no space, and a line feed for such a "}" and break. */
+static size_t find_line_start(const TvBuffer *text, char *last)
+{
+    for (size_t i = 0; i < text->length; i++) {
+        char byte = text->data[i];
+        if (byte == '{' && *last == '\n')
+            return i;
+        if (!g_ascii_isspace(byte))
+            *last = byte;
+        else if (*last == '}' && (byte == '\n' || byte == '\r'))
+            *last = '\n';
+    }
+    return text->length;
+}
+
 static bool cut_lines(TvJsonFile *file, GError **error)
 {
     size_t part_size = tv_data_file_part_size();
     g_auto(TvBuffer) text = {0};
+    char last = '\0';
     for (uint64_t offset = part_size; offset < file->data.size; text.length = 0) {
         if (!check_length(file, offset, part_size, error) ||
             !tv_data_file_read(&file->data, offset, LINE_STEP, &text, error))
             return false;
-        size_t rest = strcspn(text.data, "\r\n");
-        offset += MIN(rest + 1, text.length);
-        if (rest < text.length) {
+        size_t start = find_line_start(&text, &last);
+        offset += start;
+        if (start < text.length) {
             g_array_append_val(file->cuts, offset);
             offset += part_size;
+            last = '\0';
         }
     }
     return true;
@@ -132,9 +150,13 @@ static bool find_form(TvJsonFile *file, GError **error)
     file->is_array = *at == '[';
     file->is_lines = *at == '{';
     Nesting nesting = {0};
-    for (; *at != '\0' && *at != '\n' && *at != '\r'; at++)
+    char last = '\0';
+    for (; *at != '\0' && *at != '\n' && *at != '\r'; at++) {
         step(&nesting, *at, false);
-    file->is_lines &= nesting.depth == 0;
+        if (!g_ascii_isspace(*at))
+            last = *at;
+    }
+    file->is_lines &= nesting.depth == 0 && last == '}';
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "base/workers.h"
 #include "connect/folder/read_documents.h"
 #include "connect/index_spec.h"
+#include "connect/place.h"
 #include "connect/store.h"
 
 #include <errno.h>
@@ -63,12 +64,8 @@ static bool fail_not_folder(const Folder *folder, GError **error)
 
 static bool check_not_file_name(const Folder *folder, GError **error)
 {
-    if (g_file_test(folder->path, G_FILE_TEST_EXISTS) ||
-        !g_regex_match_simple("[^/]\\.(e?json|jsonl|ndjson|bson|csv|tsv)\\z", folder->path,
-                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
+    if (tv_check_folder_name(folder->path, folder->store.shown, error))
         return true;
-    tv_fail(error, TV_ERROR_INPUT, "%s is named like a file, but the target is a folder",
-            folder->store.shown);
     return tv_error_hint(error, "name a folder, as in out/, and choose with --format what files it "
                                 "gets; or end this name with \"/\"");
 }

@@ -218,6 +218,12 @@ const TvDatabaseDriver tv_mysql_database_driver = {
                           " WHERE table_schema = DATABASE() AND table_name = ? AND engine IN"
                           " (SELECT engine FROM information_schema.engines"
                           " WHERE transactions <> 'YES')",
+    .list_followers =
+        "SELECT IF(constraint_schema = DATABASE(), table_name, CONCAT(constraint_schema, '.',"
+        " table_name)), CONCAT('`', REPLACE(constraint_schema, '`', '``'), '`.`',"
+        " REPLACE(table_name, '`', '``'), '`') FROM information_schema.referential_constraints"
+        " WHERE unique_constraint_schema = DATABASE() AND referenced_table_name = ?"
+        " AND delete_rule NOT IN ('RESTRICT', 'NO ACTION')",
     .open = open_database,
     .close = close_database,
     .abandon = abandon,

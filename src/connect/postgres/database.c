@@ -254,6 +254,15 @@ const TvDatabaseDriver tv_postgres_database_driver = {
         " AND (relacl IS NOT NULL OR relrowsecurity OR relispartition OR relkind = 'p' OR EXISTS"
         " (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid"
         " AND deptype <> 'i'))",
+    .list_followers =
+        "SELECT CASE WHEN nspname = current_schema() THEN '' ELSE nspname || '.' END || relname,"
+        " c.oid::regclass::text FROM (SELECT conrelid, confrelid FROM pg_constraint"
+        " WHERE confdeltype IN ('c', 'n', 'd') AND conparentid = 0"
+        " UNION SELECT inhrelid, inhparent FROM pg_inherits JOIN pg_class h ON h.oid = inhrelid"
+        " WHERE NOT relispartition) f (follower, leader)"
+        " JOIN pg_class c ON c.oid = follower JOIN pg_namespace n ON n.oid = relnamespace"
+        " WHERE leader IN"
+        " (SELECT oid FROM pg_class WHERE relname = ? AND " IS_OWN ")",
     .open = open_database,
     .close = close_database,
     .abandon = abandon,

@@ -14,6 +14,8 @@ FORMS = {
     "array": lambda rows: "\ufeff" + json.dumps(rows, ensure_ascii=False),
     "indented array": lambda rows: json.dumps(rows, indent=1),
     "indented objects": lambda rows: "".join(json.dumps(row, indent=1) for row in rows),
+    "one line, then indented": lambda rows: "\n".join(
+        json.dumps(row, indent=0 if number else None) for number, row in enumerate(rows)),
 }
 
 

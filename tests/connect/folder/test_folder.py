@@ -111,7 +111,7 @@ def test_mongoimport_loads_ejson_as_the_same_documents(transvase, tmp_path, mong
     assert list(mongo.connection.users.find().sort("_id")) == transvase.documents("dump/users.bson")
 
 
-@pytest.mark.parametrize("name", ["out.json", "a/out.JSONL", "out.csv", "out.bson"])
+@pytest.mark.parametrize("name", ["out.json", "a/out.JSONL", "out.csv", "out.bson", "out.parquet"])
 def test_a_target_that_is_named_like_a_file_is_refused(transvase, tmp_path, name):
     transvase.write("t.csv", "n\n1\n")
     assert "--format" in transvase.error("migrate", "t.csv", name)

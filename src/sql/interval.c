@@ -172,3 +172,17 @@ bool tv_interval_shift(TvInterval interval, int64_t *micros)
     return moved >= (__int128)TV_FIRST_DAY * TV_MICROS_A_DAY &&
            moved < (__int128)(TV_LAST_DAY + 1) * TV_MICROS_A_DAY;
 }
+
+double tv_interval_length(TvValue value)
+{
+    TvInterval interval = {0};
+    tv_interval_read(value.bytes, value.length, &interval);
+    return ((double)interval.months * 30 + (double)interval.days) * (double)TV_MICROS_A_DAY +
+           (double)interval.micros;
+}
+
+int tv_interval_compare(TvValue left, TvValue right)
+{
+    double difference = tv_interval_length(left) - tv_interval_length(right);
+    return (difference > 0) - (difference < 0);
+}

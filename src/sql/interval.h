@@ -39,6 +39,9 @@ bool tv_interval_add(TvInterval *interval, double amount, TvTimeUnit unit);
 /* Reads "P1Y2DT3.5S" or "1 year 2 days 00:00:03.5". */
 bool tv_interval_read(const char *text, size_t length, TvInterval *interval);
 TvValue tv_interval_value(TvInterval interval, TvArena *arena);
+/* In microseconds, with 30 days to a month; they are compared by that. */
+double tv_interval_length(TvValue value);
+int tv_interval_compare(TvValue left, TvValue right);
 /* Moves a timestamp. A day that the new month lacks becomes its last. False past years 0 to 9999.
  */
 bool tv_interval_shift(TvInterval interval, int64_t *micros);

@@ -16,14 +16,6 @@ static int compare_doubles(double left, double right)
     return (left > right) - (left < right);
 }
 
-static double interval_length(TvValue value)
-{
-    TvInterval interval = {0};
-    tv_interval_read(value.bytes, value.length, &interval);
-    return ((double)interval.months * 30 + (double)interval.days) * (double)TV_MICROS_A_DAY +
-           (double)interval.micros;
-}
-
 /* Text takes the kind of what it is compared with. */
 static TvValue read_like(TvRun *run, TvValue text, TvKind kind)
 {
@@ -51,7 +43,7 @@ int tv_run_compare(TvRun *run, TvValue left, TvValue right)
                    ? compare_doubles(tv_number_to_double(left), tv_number_to_double(right))
                    : tv_decimal_compare(left, right);
     if (left.kind == TV_INTERVAL && right.kind == TV_INTERVAL)
-        return compare_doubles(interval_length(left), interval_length(right));
+        return tv_interval_compare(left, right);
     if (left.kind != right.kind)
         tv_run_fail(run, "a value of type %s cannot be compared with one of type %s",
                     tv_kind_name(left.kind), tv_kind_name(right.kind));

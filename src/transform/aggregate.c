@@ -7,6 +7,7 @@
 #include "model/packed_row.h"
 #include "sql/decimal.h"
 #include "sql/formula.h"
+#include "sql/interval.h"
 
 typedef struct {
     TvValue order;
@@ -49,8 +50,10 @@ static bool add_item(TvAggregate *aggregate, const TvExpr *call, const TvValue *
     key->length = 0;
     for (unsigned i = 0; call->order_by != NULL && i < call->order_by->len; i++) {
         const TvSortKey *sort = call->order_by->pdata[i];
-        tv_key_append_ordered(key, &inputs[call->arg_count + i], sort->descending,
-                              !sort->nulls_first);
+        TvValue value = inputs[call->arg_count + i];
+        if (value.kind == TV_INTERVAL)
+            value = tv_float(tv_interval_length(value));
+        tv_key_append_ordered(key, &value, sort->descending, !sort->nulls_first);
     }
     Item item = {tv_value_copy(tv_bytes(TV_BINARY, key->data, key->length), arena),
                  tv_value_copy(inputs[0], arena)};
@@ -69,7 +72,10 @@ static void choose(TvAggregate *aggregate, TvFunction function, const TvValue *v
     if (aggregate->count > 1) {
         TvValue chosen;
         tv_row_unpack(aggregate->chosen.data, &chosen, 1);
-        int order = function == TV_FN_ANY_VALUE ? 0 : tv_value_compare(value, &chosen);
+        int order = function == TV_FN_ANY_VALUE ? 0
+                    : value->kind == TV_INTERVAL && chosen.kind == TV_INTERVAL
+                        ? tv_interval_compare(*value, chosen)
+                        : tv_value_compare(value, &chosen);
         if (function == TV_FN_MIN || function == TV_FN_BOOL_AND ? order >= 0 : order <= 0)
             return;
     }

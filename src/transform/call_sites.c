@@ -6,6 +6,7 @@
 #include "model/key.h"
 #include "model/value_text.h"
 #include "sql/decimal.h"
+#include "sql/interval.h"
 #include "transform/aggregate.h"
 
 static bool make_number(TvValue *decimal, TvArena *arena)
@@ -255,6 +256,13 @@ static int compare_decimals(void *data G_GNUC_UNUSED, int left_size, const void 
                      : tv_key_compare(left, one.length, right, other.length);
 }
 
+static int compare_intervals(void *data G_GNUC_UNUSED, int left_size, const void *left,
+                             int right_size, const void *right)
+{
+    return tv_interval_compare(tv_bytes(TV_INTERVAL, left, (size_t)left_size),
+                               tv_bytes(TV_INTERVAL, right, (size_t)right_size));
+}
+
 /* Before 3.42 a join's Bloom filter hashes text by its length, and so drops rows that a collation
  * makes equal. No pragma turns it off. */
 static void avoid_bloom_filters(sqlite3 *handle)
@@ -271,8 +279,10 @@ bool tv_call_sites_define(TvCallSites *sites, sqlite3 *handle, GError **error)
     for (unsigned i = 0; i < sites->list->len; i++)
         if (!define_site(sites->list->pdata[i], i, error))
             return false;
-    return sqlite3_create_collation(handle, TV_DECIMAL_COLLATION, SQLITE_UTF8, NULL,
-                                    compare_decimals) == SQLITE_OK ||
+    return (sqlite3_create_collation(handle, TV_DECIMAL_COLLATION, SQLITE_UTF8, NULL,
+                                     compare_decimals) == SQLITE_OK &&
+            sqlite3_create_collation(handle, TV_INTERVAL_COLLATION, SQLITE_UTF8, NULL,
+                                     compare_intervals) == SQLITE_OK) ||
            tv_sqlite_fail(handle, error);
 }
 

@@ -5,6 +5,7 @@
 #include "sql/formula.h"
 
 #define TV_DECIMAL_COLLATION "transvase_decimal"
+#define TV_INTERVAL_COLLATION "transvase_interval"
 
 /* SQLite has no decimals, so one takes the form that suits what is done with it. */
 typedef enum {

@@ -18,6 +18,17 @@ bool tv_computing_can(const TvExpr *expr)
            (expr->kind == TV_EXPR_CALL && tv_builtin(expr->function)->help != NULL);
 }
 
+static bool has_collated_argument(const TvExpr *call)
+{
+    for (unsigned i = 0; i < call->arg_count; i++) {
+        const TvExpr *column = tv_expr_base_column(call->args[i]);
+        if (tv_expr_is_call(call->args[i], TV_FN_COLLATE) ||
+            (column != NULL && tv_expr_column(column)->collation != NULL))
+            return true;
+    }
+    return false;
+}
+
 /* Logic and plain comparisons stay SQLite's, which plans its joins by them. */
 static bool is_native(const TvExpr *expr)
 {
@@ -26,7 +37,8 @@ static bool is_native(const TvExpr *expr)
     if (expr->function <= TV_FN_NOT)
         return true;
     if (expr->function > TV_FN_IS_DISTINCT && expr->function != TV_FN_IN &&
-        expr->function != TV_FN_BETWEEN)
+        expr->function != TV_FN_BETWEEN &&
+        !(expr->function == TV_FN_NULLIF && has_collated_argument(expr)))
         return false;
     TvKind first = expr->args[0]->type.kind;
     for (unsigned i = 1; i < expr->arg_count; i++) {
@@ -53,7 +65,9 @@ static int add_input(const TvExpr *expr, void *data)
 {
     const Slots *slots = data;
     const TvComputing *computing = slots->computing;
+    /* Only SQLite compares under a collation, so it does even inside a formula of ours. */
     if (!slots->takes_all && tv_computing_can(expr) &&
+        !(has_collated_argument(expr) && is_native(expr)) &&
         !computing->is_held(expr, computing->printer.data))
         return -1;
     g_ptr_array_add(slots->inputs, (TvExpr *)expr);
@@ -124,6 +138,10 @@ static void print_in_form(TvComputing *computing, GString *out, const TvExpr *ex
         computing->print_held(out, expr, form, computing->printer.data);
     } else if (tv_expr_is_call(expr, TV_FN_RANDOM) && expr->dialect != TV_DIALECT_SQLITE) {
         g_string_append(out, "((random() & 9007199254740991) / 9007199254740992.0)");
+    } else if (expr->kind == TV_EXPR_AGGREGATE && expr->function == TV_FN_OTHER &&
+               tv_orders_within_group(expr->name)) {
+        tv_fail_at(computing->error ? NULL : &computing->error, expr->at,
+                   "%s is supported only in a query that PostgreSQL runs itself", expr->name);
     } else if (is_short_number(expr) && form == TV_FORM_NUMBER) {
         /* A frame's offset must be a constant. */
         tv_computing_pass(computing, out, expr);

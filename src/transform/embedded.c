@@ -22,7 +22,7 @@ static void free_table(void *data)
 static const char *collation_of(const TvColumn *column)
 {
     const char *name = column->collation ? column->collation : "";
-    if (g_ascii_strcasecmp(name, "RTRIM") == 0)
+    if (g_ascii_strcasecmp(name, "RTRIM") == 0 || strcmp(name, "bpchar") == 0)
         return "RTRIM";
     return g_ascii_strcasecmp(name, "NOCASE") == 0 || strcmp(name, "citext") == 0 ||
                    g_str_has_suffix(name, "_ci")
@@ -30,7 +30,16 @@ static const char *collation_of(const TvColumn *column)
                : "BINARY";
 }
 
-/* The columns have no types, so SQLite converts nothing. */
+/* In SQLite's dialect, text that is compared with a column of numbers is read as a number. No
+ * stored value may change by it, and the floats of a stash may have integers among them. */
+static const char *affinity_of(const TvEmbedded *embedded, const TvTable *table, unsigned column)
+{
+    TvKind kind = table->columns[column].type.kind;
+    if (embedded->plan->dialect != TV_DIALECT_SQLITE)
+        return "";
+    return kind == TV_INTEGER ? "INTEGER" : kind == TV_FLOAT && table->source != NULL ? "REAL" : "";
+}
+
 static bool create_table(TvEmbedded *embedded, unsigned number, GError **error)
 {
     TvHeldTable *held = embedded->tables->pdata[number];
@@ -42,7 +51,8 @@ static bool create_table(TvEmbedded *embedded, unsigned number, GError **error)
     g_string_printf(insert, "INSERT INTO t%u VALUES", number);
     for (unsigned i = 0; i < held->columns->len; i++) {
         unsigned column = g_array_index(held->columns, TvHeldColumn, i).column;
-        g_string_append_printf(create, "%cs%u COLLATE %s", i == 0 ? '(' : ',', i,
+        g_string_append_printf(create, "%cs%u %s COLLATE %s", i == 0 ? '(' : ',', i,
+                               affinity_of(embedded, held->table, column),
                                collation_of(&held->table->columns[column]));
         g_string_append(insert, i == 0 ? "(?" : ",?");
     }

@@ -1,5 +1,7 @@
 #include "transform/embedded_forms.h"
 
+#include "sql/walk.h"
+
 void tv_forms_clear(TvForms *forms)
 {
     tv_arena_clear(&forms->arena);
@@ -224,11 +226,31 @@ static GPtrArray *exact_outputs(TvForms *forms, GPtrArray *outputs, bool after_e
     return list;
 }
 
+static bool find_random(const TvExpr *expr, void *found)
+{
+    *(bool *)found |= tv_expr_is_call(expr, TV_FN_RANDOM);
+    return true;
+}
+
+/* SQLite would draw anew wherever the column is read, unless the select has an OFFSET. */
+static void draw_once(TvForms *forms, TvSelect *select)
+{
+    bool is_random = false;
+    for (unsigned i = 0; i < select->outputs->len; i++)
+        tv_expr_walk_deep(((const TvOutput *)select->outputs->pdata[i])->expr, find_random,
+                          &is_random);
+    TvExpr zero = {TV_EXPR_LITERAL, {TV_INTEGER}, .value = tv_integer(0)};
+    if (is_random && select->offset == NULL)
+        select->offset = copy(forms, &zero, sizeof zero);
+}
+
 const TvSelect *tv_forms_of_select(TvForms *forms, const TvSelect *original)
 {
     TvSelect *select = copy(forms, original, sizeof *select);
     select->order_by = tv_forms_mark_keys(forms, select->order_by, TV_FORM_ORDERED);
     bool is_result = original == forms->plan->select;
+    if (select->kind == TV_SELECT_PLAIN && is_derived_table(forms->plan, original))
+        draw_once(forms, select);
     if (!forms->keeps_outputs && tv_forms_are_doubled(select) &&
         (is_result || is_derived_table(forms->plan, original)))
         select->outputs = exact_outputs(forms, select->outputs, !is_result);

@@ -69,6 +69,8 @@ static bool print_expr(GString *out, const TvExpr *expr, void *data)
     tv_forms_unmark(&bare);
     g_hash_table_steal_extended(printing->terms, bare, NULL, &found);
     bool printed = tv_computing_print(&printing->computing, out, expr);
+    if (printed && bare->type.kind == TV_INTERVAL)
+        g_string_append(out, " COLLATE " TV_INTERVAL_COLLATION);
     TvHeldIndex *index = found;
     if (printed && index != NULL) {
         index->table = hold_table(printing->embedded, index->relation->table);

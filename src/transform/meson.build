@@ -1,5 +1,6 @@
 sources += files(
   'aggregate.c',
+  'align.c',
   'call_sites.c',
   'chain.c',
   'codes.c',

@@ -128,6 +128,7 @@ static TvStream *start_rows(const TvSqlQuery *query, OwnRows *own, bool takes_sh
                             GError **error)
 {
     const TvTable *table = NULL;
+    tv_plan_align(own->plan);
     tv_plan_prune(own->plan);
     if (takes_shortcuts &&
         !tv_shortcuts_take(own->plan, own->chain, query->most_rows, &table, error))

@@ -58,15 +58,17 @@ static Survey survey_of(const TvSelect *select, const TvExpr *expr)
     return survey;
 }
 
+/* Not an interval that may be a key, since its bytes say neither its order nor what it equals. */
 bool tv_select_can_compute(const TvSelect *select, const TvExpr *expr)
 {
     if (expr->kind != TV_EXPR_AGGREGATE)
-        return survey_of(select, expr).is_computable;
+        return expr->type.kind != TV_INTERVAL && survey_of(select, expr).is_computable;
     bool can = expr->function <= TV_FN_ANY_VALUE && survey_of(select, expr->filter).is_computable &&
                expr->arg_count <= 1U + (expr->function == TV_FN_STRING_AGG);
     g_autoptr(GPtrArray) inputs = tv_aggregate_inputs(expr);
     for (unsigned i = 0; i < inputs->len; i++)
-        can = can && survey_of(select, inputs->pdata[i]).is_computable;
+        can = can && (expr->distinct ? tv_select_can_compute(select, inputs->pdata[i])
+                                     : survey_of(select, inputs->pdata[i]).is_computable);
     return can;
 }
 
@@ -105,6 +107,14 @@ TvExpr *tv_conjunction(TvPlan *plan, const GPtrArray *conditions)
     all->type = (TvType){TV_BOOLEAN};
     all->dialect = first->dialect;
     return all;
+}
+
+TvExpr *tv_cast_to_kind(TvPlan *plan, TvExpr *expr, TvKind kind)
+{
+    TvExpr *cast = tv_plan_call(plan, TV_FN_CAST, &expr, 1, expr->at);
+    cast->type = (TvType){kind};
+    cast->dialect = TV_DIALECT_POSTGRESQL;
+    return cast;
 }
 
 bool tv_select_rows_advance(TvSelectRows *rows, TvTable *table)
@@ -246,10 +256,7 @@ static TvExpr *place_key(const TvSelectRows *rows, const TvExpr *side, TvKind ki
     TvExpr *placed = tv_select_rows_place(rows, side);
     if (side->type.kind == kind || (kind != TV_FLOAT && side->type.kind != TV_TEXT))
         return placed;
-    TvExpr *cast = tv_plan_call(rows->plan, TV_FN_CAST, &placed, 1, side->at);
-    cast->type = (TvType){kind};
-    cast->dialect = TV_DIALECT_POSTGRESQL;
-    return cast;
+    return tv_cast_to_kind(rows->plan, placed, kind);
 }
 
 static void take_keys(const Planner *planner, const Member *member, TvJoin *join)

@@ -27,3 +27,4 @@ TvExpr *tv_select_rows_place(const TvSelectRows *rows, const TvExpr *expr);
 TvExpr *tv_conjunction(TvPlan *plan, const GPtrArray *conditions);
 /* Makes `table`, which may be NULL after an error, the rows. The chain takes it over. */
 bool tv_select_rows_advance(TvSelectRows *rows, TvTable *table);
+TvExpr *tv_cast_to_kind(TvPlan *plan, TvExpr *expr, TvKind kind);

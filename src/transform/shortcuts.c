@@ -308,10 +308,12 @@ static bool finish_rows(TvSelectRows *rows, GError **error)
 typedef struct {
     GPtrArray *ctes;
     bool minds_collation; /* which its rows would not pass on */
+    bool is_random;       /* so that two readers of one CTE would get different rows */
 } Needs;
 
-static bool note_collation(const TvExpr *expr, void *needs)
+static bool note_need(const TvExpr *expr, void *needs)
 {
+    ((Needs *)needs)->is_random |= tv_expr_is_call(expr, TV_FN_RANDOM);
     ((Needs *)needs)->minds_collation |=
         tv_expr_is_call(expr, TV_FN_COLLATE) ||
         (expr->kind == TV_EXPR_COLUMN && tv_expr_column(expr)->collation != NULL);
@@ -321,7 +323,7 @@ static bool note_collation(const TvExpr *expr, void *needs)
 static void note_needs(const TvSelect *select, void *data)
 {
     Needs *needs = data;
-    tv_select_walk_exprs(select, note_collation, needs);
+    tv_select_walk_exprs(select, note_need, needs);
     for (unsigned i = 0; i < select->relations->len; i++) {
         TvCte *cte = ((TvRelation *)select->relations->pdata[i])->cte;
         if (cte == NULL || g_ptr_array_find(needs->ctes, cte, NULL))
@@ -341,7 +343,8 @@ static const TvTable *materialize(TvSelectRows *rows, const TvRelation *relation
     tv_select_walk(&select, note_needs, &needs);
     select.ctes = needs.ctes;
     plan.select = &select;
-    if (needs.minds_collation)
+    if (needs.minds_collation ||
+        (needs.is_random && (relation->cte != NULL || needs.ctes->len > 0)))
         return NULL;
     g_autoptr(TvEmbedded) embedded = tv_embedded_new(&plan, context, error);
     if (embedded == NULL || !tv_embedded_load(embedded, error))

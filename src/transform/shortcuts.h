@@ -15,3 +15,6 @@ bool tv_shortcuts_take(TvPlan *plan, TvChain *chain, uint64_t most_rows, const T
 
 /* Spares the reading of columns that a derived table shows, but that nothing uses. */
 void tv_plan_prune(TvPlan *plan);
+/* Casts what IN, ANY, ALL and set operations compare, so that both sides are of one kind, and
+ * trims a char(n) that is taken as text. */
+void tv_plan_align(TvPlan *plan);

@@ -220,6 +220,22 @@ def test_a_scope_too_large_is_incomplete(transvase, limit, option):
     assert {finding["verdict"] for finding in result["properties"].values()} == {"incomplete"}
 
 
+def test_a_large_declaration_stops_when_its_time_is_up(transvase):
+    """Its one whole run must not try every pair of tasks, which would not end."""
+    transvase.sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY, code TEXT, n INTEGER, day DATE)")
+    names = [f"d{number}" for number in range(100)]
+    transvase.project(sources={"shop": "shop.db"}, warehouse={
+        "dimensions": {name: {"identity": "code", "attributes": {"n": 2}, "from": ["t"]}
+                       for name in names},
+        "facts": {f"f{name}": {"references": {"who": name, "day": "date"}, "measures": ["n"],
+                               "rules": {"positive": "n > 0"},
+                               "from": [{"table": "t", "fields": {"who": "id"}}]}
+                  for name in names}})
+    result = transvase.json("warehouse", "check", "--seconds", "0.001", status=1)
+    assert (result["verdict"], result["limit"]) == ("incomplete", "time")
+    assert not [note for note in result["notes"] if "broke the rule" in note]
+
+
 @pytest.mark.parametrize("rule", [
     "x like '%@%.__'", "x like '978%' and length(x) = 13", r"x ~ '^\+?[[:digit:]]{3}-(ab|c)+$'",
     "cast(x as integer) between 100 and 200", "x = 'p' and y = 70", "position('@' in x) > 1",

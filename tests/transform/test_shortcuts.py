@@ -41,6 +41,12 @@ QUERIES = [
     "SELECT DISTINCT rank() OVER (), row_number() OVER () FROM b WHERE k = 1",
     "SELECT rank() OVER (ORDER BY k) FROM b WHERE id < 0",
     "SELECT k FROM b WHERE p > 1 UNION SELECT count(*) FROM c GROUP BY g",
+    "SELECT id, d IN (SELECT d::timestamp FROM c), (d::timestamp, k) IN (SELECT d, k FROM c),"
+    " d >= ALL (SELECT max(d)::timestamp FROM c) FROM b",
+    "SELECT d FROM b INTERSECT SELECT d::timestamp FROM c",
+    "SELECT d FROM b UNION SELECT d::timestamp FROM c UNION VALUES (DATE '2024-01-01')",
+    "WITH s AS (SELECT random() r FROM c) SELECT count(*) FROM s x JOIN s y ON x.r = y.r",
+    "SELECT count(*) FROM (SELECT random() r FROM c) x WHERE r <> r",
 ]
 KEYS = ["{0}.k = {1}.id", "{0}.k = {1}.k AND {0}.g = {1}.g", "{0}.p = {1}.id", "{0}.f = {1}.p",
         "{0}.id + 1 = {1}.id * 2", "{0}.k IS NOT DISTINCT FROM {1}.k AND {0}.d = {1}.d"]
@@ -100,6 +106,54 @@ def test_sqlite_decides_what_the_shortcuts_cannot(transvase):
         [Decimal("0.3")]]
     assert rows(transvase, "s.db", "SELECT p + 1 FROM t ORDER BY n DESC LIMIT 1") == [
         [Decimal("1.4")]]
+
+
+def test_text_meets_numbers_in_a_subquery_as_in_a_join(transvase):
+    transvase.write("in/schema.sql", "CREATE TABLE t (n int, v text);")
+    transvase.write("in/t.csv", "n,v\n9,10\n10,9\n3,4\n")
+    assert rows(transvase, "in", "SELECT n FROM t WHERE v IN (SELECT n FROM t)") == [[9], [10]]
+    query = "SELECT n FROM t WHERE n IN (SELECT v FROM t ORDER BY 1 LIMIT 1)"
+    assert rows(transvase, "in", query) == [[10]]
+    transvase.sqlite("CREATE TABLE t (n INTEGER, f REAL, v TEXT, u, p DECIMAL(5,2));"
+                     "INSERT INTO t VALUES (1, 1, '1', '1', 0.5), (2, 2, 'x', 'x', 4);", "s.db")
+    for tail in ("WHERE v IN (SELECT n FROM t)", "WHERE u IN (SELECT f FROM t)",
+                 "JOIN (SELECT n FROM t) x ON u = x.n"):
+        assert rows(transvase, "s.db", f"SELECT sum(p) FROM t {tail}") == [[Decimal("0.5")]]
+
+
+def test_intervals_and_padded_text_compare_as_in_postgresql(transvase, postgres):
+    postgres.execute("CREATE TABLE t (id int, i interval, a char(3), b char(5));"
+                     "INSERT INTO t VALUES (1, '10 days', 'x', 'x'), (2, '2 days', 'y', 'x'),"
+                     " (3, '48 hours', 'x', 'z'), (4, '-1 hour', NULL, 'y')")
+    transvase.write("other.csv", "n\n1\n")
+    transvase.project(sources={"server": postgres.url, "files": "other.csv"})
+    for query in ["SELECT id FROM t ORDER BY i, id", "SELECT id FROM t ORDER BY i DESC, id LIMIT 2",
+                  "SELECT i FROM t WHERE id <> 3 ORDER BY 1", "SELECT min(i), max(i * 2) FROM t",
+                  "SELECT rank() OVER (ORDER BY i), max(i) OVER () FROM t ORDER BY id",
+                  "SELECT count(DISTINCT i) FROM t", "SELECT count(*) FROM t GROUP BY i ORDER BY i",
+                  "SELECT count(*) FROM (SELECT i FROM t UNION SELECT i FROM t ORDER BY 1) u",
+                  "SELECT count(*) FROM t WHERE a = 'x' OR b IN (SELECT a FROM t)",
+                  "SELECT string_agg(id::text, '' ORDER BY i, id) FROM t",
+                  "SELECT count(*) FROM t JOIN t u ON t.a = u.b",
+                  "SELECT a || b, length(a), upper(b), CASE a WHEN 'x' THEN 1 END FROM t"
+                  " ORDER BY id"]:
+        ours = transvase.json("sql", f"WITH o AS (SELECT n FROM other) {query}")["rows"]
+        assert ours == transvase.json("sql", postgres.url, query)["rows"], query
+
+
+def test_a_collation_holds_inside_a_computed_expression(transvase):
+    transvase.sqlite("CREATE TABLE t (g TEXT COLLATE NOCASE, p DECIMAL(5,2));"
+                     "INSERT INTO t VALUES ('a', 0.5), ('A', 2), ('b', 4);", "s.db")
+    query = ("SELECT sum(CASE WHEN g = 'a' THEN p END), sum(p * (g IN ('B'))),"
+             " count(nullif(g, 'a')) FROM {}")
+    for table in ("t", "t WHERE p > 0", "(SELECT * FROM t WHERE p > 0) u"):
+        assert rows(transvase, "s.db", query.format(table)) == [[Decimal("2.5"), 4, 1]]
+
+
+def test_a_percentile_is_refused_by_name(transvase):
+    transvase.write("t.csv", "n\n1\n")
+    query = "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY n) FROM t"
+    assert "percentile_disc is supported only" in transvase("sql", "t.csv", query, status=2).stderr
 
 
 @pytest.mark.parametrize("memory", ["1M", "1G"])

@@ -204,18 +204,6 @@ TvColumns tv_formula_slots(const TvFormula *formula)
     return formula->slots;
 }
 
-static bool add_literal(const TvExpr *expr, void *values)
-{
-    if (expr->kind == TV_EXPR_LITERAL)
-        g_array_append_vals(values, &expr->value, 1);
-    return true;
-}
-
-void tv_formula_literals(const TvFormula *formula, GArray *values)
-{
-    tv_expr_walk(formula->expr, add_literal, values);
-}
-
 bool tv_formula_check_condition(const TvFormula *formula, GError **error)
 {
     TvKind kind = formula->expr->type.kind;

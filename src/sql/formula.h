@@ -24,8 +24,6 @@ const TvExpr *tv_formula_expr(const TvFormula *formula);
 TvType tv_formula_type(const TvFormula *formula);
 /* The slots that it reads, each once. The formula owns them. */
 TvColumns tv_formula_slots(const TvFormula *formula);
-/* Appends to an array of TvValue the literals that are written in it. They borrow from it. */
-void tv_formula_literals(const TvFormula *formula, GArray *values);
 /* Fails, with the formula's place, unless it gives true or false. */
 bool tv_formula_check_condition(const TvFormula *formula, GError **error);
 

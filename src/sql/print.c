@@ -398,13 +398,6 @@ bool tv_print_expr(GString *out, const TvExpr *expr, const TvPrinter *printer, G
     return finish(&printing, error);
 }
 
-bool tv_print_from(GString *out, const TvRelation *from, const TvPrinter *printer, GError **error)
-{
-    TvPrinting printing = {out, printer, printer->dialect};
-    write_from(&printing, from);
-    return finish(&printing, error);
-}
-
 bool tv_print_order(GString *out, const GPtrArray *keys, const TvPrinter *printer, GError **error)
 {
     TvPrinting printing = {out, printer, printer->dialect};

@@ -24,8 +24,6 @@ typedef struct {
 } TvPrinter;
 
 bool tv_print_expr(GString *out, const TvExpr *expr, const TvPrinter *printer, GError **error);
-/* What follows FROM. */
-bool tv_print_from(GString *out, const TvRelation *from, const TvPrinter *printer, GError **error);
 /* What follows ORDER BY, for a list of TvSortKey *. */
 bool tv_print_order(GString *out, const GPtrArray *keys, const TvPrinter *printer, GError **error);
 /* Its columns have the outputs' names. */

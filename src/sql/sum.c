@@ -69,26 +69,6 @@ bool tv_sum_add(TvSum *sum, const TvValue *value, GError **error)
     return true;
 }
 
-void tv_sum_add_fixed(TvSum *sum, TvFixed number, TvKind kind)
-{
-    sum->count++;
-    widen(sum, kind);
-    if (add_units(sum, number.units, number.scale))
-        return;
-    g_auto(TvArena) arena = {0};
-    add_excess(sum, tv_decimal_from_units(number.units, number.scale, &arena));
-}
-
-void tv_sum_merge(TvSum *sum, const TvSum *other)
-{
-    g_auto(TvArena) arena = {0};
-    sum->count += other->count;
-    sum->real += other->real;
-    widen(sum, other->kind);
-    if (other->excess != NULL || !add_units(sum, units_of(other), other->scale))
-        add_excess(sum, exact_total(other, &arena));
-}
-
 TvValue tv_sum_total(const TvSum *sum, TvArena *arena)
 {
     if (sum->count == 0)

@@ -16,9 +16,6 @@ typedef struct {
 
 /* Skips NULL. Fails on what is neither a number nor the text of one. */
 bool tv_sum_add(TvSum *sum, const TvValue *value, GError **error);
-/* `kind` is TV_INTEGER or TV_DECIMAL. */
-void tv_sum_add_fixed(TvSum *sum, TvFixed number, TvKind kind);
-void tv_sum_merge(TvSum *sum, const TvSum *other);
 /* Both are NULL for no values. Integers sum to an integer where it fits, else to a decimal. An
  * average has at least 16 significant digits, as in PostgreSQL. */
 TvValue tv_sum_total(const TvSum *sum, TvArena *arena);

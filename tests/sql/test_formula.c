@@ -135,13 +135,8 @@ static void test_what_it_uses(void)
 {
     g_autoptr(TvFormula) formula = tv_formula_new("length(name) in (10, 13) and n < id + n",
                                                   shop_start(), catalog->tables->pdata[0], NULL);
-    g_autoptr(GArray) literals = g_array_new(FALSE, FALSE, sizeof(TvValue));
-    tv_formula_literals(formula, literals);
-    g_autofree char *shown =
-        tv_values_describe(&g_array_index(literals, TvValue, 0), literals->len);
     g_autofree char *names =
         tv_table_column_names(catalog->tables->pdata[0], tv_formula_slots(formula));
-    g_assert_cmpstr(shown, ==, "(10, 13)");
     g_assert_cmpstr(names, ==, "name, n, id");
 }
 
@@ -149,13 +144,11 @@ static void test_sums_are_exact(void)
 {
     g_auto(TvArena) arena = {0};
     g_auto(TvSum) sum = {0};
-    g_auto(TvSum) other = {0};
     for (int i = 0; i < 400; i++)
         g_assert_true(tv_sum_add(&sum, (TvValue[]){tv_integer(INT64_MAX)}, NULL));
-    g_assert_true(tv_sum_add(&other, (TvValue[]){tv_text("0.00000000000000001")}, NULL));
-    g_assert_false(tv_sum_add(&other, (TvValue[]){tv_text("n/a")}, NULL));
     g_autofree char *average = text_of(tv_sum_average(&sum, &arena));
-    tv_sum_merge(&sum, &other);
+    g_assert_true(tv_sum_add(&sum, (TvValue[]){tv_text("0.00000000000000001")}, NULL));
+    g_assert_false(tv_sum_add(&sum, (TvValue[]){tv_text("n/a")}, NULL));
     g_autofree char *total = text_of(tv_sum_total(&sum, &arena));
     g_assert_cmpstr(average, ==, "9223372036854775807");
     g_assert_cmpstr(total, ==, "3689348814741910322800.00000000000000001");

@@ -76,11 +76,6 @@ static bool orders_computed_decimals(const TvExpr *expr)
     return output->type.kind == TV_DECIMAL && tv_expr_base_column(output->expr) == NULL;
 }
 
-static TvKind output_kind(const TvSelect *select, unsigned position)
-{
-    return ((const TvOutput *)select->outputs->pdata[position])->type.kind;
-}
-
 static void check_same_moments(TvPlanner *planner, TvPosition at, TvKind one, TvKind other)
 {
     if (one != other && tv_kind_is_moment(one) && tv_kind_is_moment(other))
@@ -104,7 +99,7 @@ static void check_keys(TvPlanner *planner, const TvSelect *select, const GPtrArr
         if (key->expr != NULL)
             check_orderable(planner, key->expr->at, key->expr->type.kind);
         else
-            check_orderable(planner, select->at, output_kind(select, (unsigned)key->output));
+            check_orderable(planner, select->at, tv_output_kind(select, (unsigned)key->output));
     }
 }
 
@@ -114,7 +109,7 @@ static bool check_expr_as_text(const TvExpr *expr, void *planner)
         tv_planner_refuse(planner, expr->at, "on SQLite nodes, ANY or ALL over computed decimals");
     if (expr->kind == TV_EXPR_ANY || expr->kind == TV_EXPR_ALL)
         check_same_moments(planner, expr->at, expr->args[0]->type.kind,
-                           output_kind(expr->select, 0));
+                           tv_output_kind(expr->select, 0));
     if (expr->function == TV_FN_MIN || expr->function == TV_FN_MAX)
         check_orderable(planner, expr->at, expr->type.kind);
     if (expr->window != NULL)
@@ -126,8 +121,8 @@ static bool check_expr_as_text(const TvExpr *expr, void *planner)
 static void check_values_as_text(TvPlanner *planner, const TvSelect *select)
 {
     for (unsigned i = 0; select->left != NULL && i < select->outputs->len; i++)
-        check_same_moments(planner, select->at, output_kind(select->left, i),
-                           output_kind(select->right, i));
+        check_same_moments(planner, select->at, tv_output_kind(select->left, i),
+                           tv_output_kind(select->right, i));
     check_keys(planner, select, select->order_by);
     tv_select_walk_exprs(select, check_expr_as_text, planner);
 }

@@ -52,3 +52,8 @@ static inline const TvColumn *tv_expr_column(const TvExpr *column)
 {
     return &column->relation->columns[column->column];
 }
+
+static inline TvKind tv_output_kind(const TvSelect *select, unsigned position)
+{
+    return ((const TvOutput *)select->outputs->pdata[position])->type.kind;
+}

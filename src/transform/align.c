@@ -5,11 +5,6 @@
 #include "transform/select_rows.h"
 #include "transform/shortcuts.h"
 
-static TvKind output_kind(const TvSelect *select, unsigned position)
-{
-    return ((const TvOutput *)select->outputs->pdata[position])->type.kind;
-}
-
 static bool needs_cast(TvKind from, TvKind to)
 {
     return from != to && from != TV_NULL && to != TV_NULL &&
@@ -41,7 +36,7 @@ static void align_output(TvPlan *plan, const TvSelect *select, unsigned position
 
 static void align_parts(TvPlan *plan, const TvSelect *select, unsigned position)
 {
-    TvKind kind = output_kind(select, position);
+    TvKind kind = tv_output_kind(select, position);
     for (unsigned i = 0; select->kind == TV_SELECT_VALUES && i < select->rows->len; i++)
         align(plan, (TvExpr **)((GPtrArray *)select->rows->pdata[i])->pdata + position, kind);
     if (select->left != NULL) {
@@ -67,7 +62,7 @@ static bool align_quantified(const TvExpr *expr, void *data)
     const TvExpr *row = tv_expr_is_call(expr->args[0], TV_FN_ROW) ? expr->args[0] : expr;
     for (unsigned i = 0; i < row->arg_count; i++) {
         TvKind left = row->args[i]->type.kind;
-        TvKind right = output_kind(expr->select, i);
+        TvKind right = tv_output_kind(expr->select, i);
         /* In its own dialect, SQLite converts for columns of integers and floats itself. */
         if (plan->dialect == TV_DIALECT_SQLITE && left != TV_DECIMAL && right != TV_DECIMAL)
             continue;

@@ -24,11 +24,6 @@ static bool is_decimal(const TvExpr *expr)
     return expr->type.kind == TV_DECIMAL;
 }
 
-static TvKind output_kind(const TvSelect *select, unsigned position)
-{
-    return ((const TvOutput *)select->outputs->pdata[position])->type.kind;
-}
-
 /* A mark is a parameter, since a bound query has none of its own. */
 TvExpr *tv_forms_mark(TvForms *forms, const TvExpr *expr, TvDecimalForm form)
 {
@@ -117,7 +112,7 @@ static TvWindow *marked_window(TvForms *forms, const TvWindow *original)
 static void mark_quantified(TvForms *forms, TvExpr *expr)
 {
     TvKind left = expr->args[0]->type.kind;
-    TvKind right = output_kind(expr->select, 0);
+    TvKind right = tv_output_kind(expr->select, 0);
     bool is_in = expr->function == (expr->kind == TV_EXPR_ANY ? TV_FN_EQUAL : TV_FN_NOT_EQUAL);
     bool has_float = left == TV_FLOAT || right == TV_FLOAT;
     if ((left != TV_DECIMAL && right != TV_DECIMAL) || (is_in && !has_float))
@@ -160,7 +155,7 @@ static bool sorts_decimals_by_position(const TvSelect *select)
 {
     for (unsigned i = 0; i < select->order_by->len; i++) {
         const TvSortKey *key = select->order_by->pdata[i];
-        if (key->expr == NULL && output_kind(select, (unsigned)key->output) == TV_DECIMAL)
+        if (key->expr == NULL && tv_output_kind(select, (unsigned)key->output) == TV_DECIMAL)
             return true;
     }
     return false;
@@ -255,7 +250,7 @@ const TvSelect *tv_forms_of_select(TvForms *forms, const TvSelect *original)
         (is_result || is_derived_table(forms->plan, original)))
         select->outputs = exact_outputs(forms, select->outputs, !is_result);
     for (unsigned i = 0; select->kind != TV_SELECT_PLAIN && i < select->outputs->len; i++)
-        if (output_kind(select, i) == TV_FLOAT)
+        if (tv_output_kind(select, i) == TV_FLOAT)
             select = with_column_as(forms, select, i, TV_FORM_FLOAT);
     return sorts_decimals_by_position(select) ? sorted_outside(forms, select) : select;
 }

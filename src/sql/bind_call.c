@@ -139,12 +139,6 @@ static bool takes_literals(const TvExpr *call, TvKind kind)
            kind != TV_JSON && kind != TV_BINARY;
 }
 
-static bool is_year_column(const TvExpr *expr)
-{
-    const char *type = expr->kind == TV_EXPR_COLUMN ? tv_expr_column(expr)->declared_type : NULL;
-    return type != NULL && g_ascii_strncasecmp(type, "year", strlen("year")) == 0;
-}
-
 /* The number 0 is the zero year, but the text '0' is 2000. */
 static bool is_short_year(const TvExpr *expr)
 {
@@ -160,8 +154,8 @@ static bool is_short_year(const TvExpr *expr)
 static bool check_years(TvBinder *binder, const TvExpr *call)
 {
     for (unsigned i = 1; call->dialect == TV_DIALECT_MYSQL && i < call->arg_count; i++)
-        if ((is_year_column(call->args[0]) && is_short_year(call->args[i])) ||
-            (is_year_column(call->args[i]) && is_short_year(call->args[0]))) {
+        if ((tv_expr_is_year(call->args[0]) && is_short_year(call->args[i])) ||
+            (tv_expr_is_year(call->args[i]) && is_short_year(call->args[0]))) {
             tv_fail_at(binder->error, call->at, "a YEAR is compared with a year of two digits");
             return tv_error_hint(binder->error, "write all four, as in 2006");
         }

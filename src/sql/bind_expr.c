@@ -350,6 +350,7 @@ static bool expand_case(TvBinder *binder, TvExpr *call)
     call->args = (TvExpr **)args->pdata;
     call->arg_count = args->len;
     call->name = NULL;
+    call->simple = true;
     return true;
 }
 

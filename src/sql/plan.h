@@ -73,6 +73,7 @@ struct TvExpr {
     const char *name; /* a function's or a column's, as written; NULL for an operator */
     const char *qualifier;
     bool quoted;     /* `name` stood in double quotes */
+    bool simple;     /* it was CASE x WHEN, so each condition is an equality */
     unsigned weight; /* the terms in it, with its subqueries' */
 };
 

@@ -246,7 +246,18 @@ bool tv_expr_equal(const TvExpr *left, const TvExpr *right)
 
 const TvExpr *tv_expr_base_column(const TvExpr *expr)
 {
-    while (expr != NULL && expr->kind == TV_EXPR_COLUMN && expr->relation->table == NULL)
+    while (expr != NULL && expr->kind == TV_EXPR_COLUMN && expr->relation->table == NULL) {
+        /* While a recursive CTE is being bound, it has no outputs yet. */
+        if (expr->relation->cte != NULL && expr->relation->cte->recursive)
+            return NULL;
         expr = ((const TvOutput *)expr->relation->select->outputs->pdata[expr->column])->expr;
+    }
     return expr != NULL && expr->kind == TV_EXPR_COLUMN ? expr : NULL;
+}
+
+bool tv_expr_is_year(const TvExpr *expr)
+{
+    const TvExpr *column = tv_expr_base_column(expr);
+    const char *type = column ? tv_expr_column(column)->declared_type : NULL;
+    return type != NULL && g_ascii_strncasecmp(type, "year", strlen("year")) == 0;
 }

@@ -35,6 +35,8 @@ bool tv_expr_contains(const TvExpr *expr, TvExprKind kind);
 bool tv_expr_equal(const TvExpr *left, const TvExpr *right);
 /* The column of a table that `expr` plainly is, through any derived tables and CTEs; or NULL. */
 const TvExpr *tv_expr_base_column(const TvExpr *expr);
+/* Whether that column is declared as a YEAR. */
+bool tv_expr_is_year(const TvExpr *expr);
 
 static inline bool tv_expr_is_call(const TvExpr *expr, TvFunction function)
 {

@@ -14,6 +14,7 @@ static const char *const sentences[] = {
     [TV_FACT_LETTERS] = "no new letter past ASCII appears",
     [TV_FACT_CAPITALS] = "text has no small letter, last space or letter past ASCII",
     [TV_FACT_ORDER] = "text sorts under ICU as under the database's locale",
+    [TV_FACT_YEARS] = "a parameter gives a year with all four digits",
 };
 
 static bool is_on_server(const TvTable *table)
@@ -150,6 +151,24 @@ static bool find_integer_use(const TvExpr *expr, void *found)
     return true;
 }
 
+static bool find_year_parameter(const TvExpr *expr, void *t)
+{
+    bool has_parameter = false;
+    for (unsigned i = 0; i < expr->arg_count; i++)
+        has_parameter |= expr->args[i]->kind == TV_EXPR_PARAMETER;
+    for (unsigned i = 0; has_parameter && expr->type.kind == TV_BOOLEAN && i < expr->arg_count; i++)
+        if (tv_expr_is_year(expr->args[i])) {
+            const TvExpr *year = tv_expr_base_column(expr->args[i]);
+            add_column(t, TV_FACT_YEARS, year->relation->table, year->column);
+        }
+    return true;
+}
+
+static void search_years(const TvSelect *select, void *t)
+{
+    tv_select_walk_exprs(select, find_year_parameter, t);
+}
+
 static void search_select(const TvSelect *select, void *found)
 {
     tv_select_walk_exprs(select, find_integer_use, found);
@@ -162,6 +181,8 @@ static void add_implied(TvTranslator *t)
     add_columns(t, TV_FACT_PRESENT, t->computed);
     add_columns(t, TV_FACT_SPELLING, t->computed);
     add_columns(t, TV_FACT_MILLISECONDS, t->used);
+    if (t->mysql)
+        tv_select_walk(t->plan->select, search_years, t);
     bool tells_integers = false;
     tv_select_walk(t->plan->select, search_select, &tells_integers);
     if (tells_integers)

@@ -195,6 +195,8 @@ TvComparison tv_comparison(TvTranslator *t, TvFunction function, TvTerm left, Tv
     TvComparison comparison = {function, left, right};
     if (left.form == TV_FORM_NULL || right.form == TV_FORM_NULL)
         return comparison;
+    tv_check_compared(t, left);
+    tv_check_compared(t, right);
     if (t->sqlite) {
         apply_affinity(t, left.affinity, &comparison.right);
         apply_affinity(t, right.affinity, &comparison.left);

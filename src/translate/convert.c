@@ -109,7 +109,7 @@ TvTerm tv_to_real(TvTranslator *t, TvTerm term)
         return tv_term_constant(t, tv_float(real));
     if (term.form == TV_FORM_REAL || convert_constant(t, &term, TV_FLOAT))
         return term;
-    return convert(t, tv_unrounded(term), TV_FORM_REAL, "{$toDouble: %1}");
+    return convert(t, tv_unrounded(t, term), TV_FORM_REAL, "{$toDouble: %1}");
 }
 
 TvTerm tv_to_decimal(TvTranslator *t, TvTerm term)
@@ -380,5 +380,10 @@ TvTerm tv_unify(TvTranslator *t, TvTerm *terms, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         merge(t, &common, terms[i]);
+    common.places_lost = false;
+    for (size_t i = 0; i < count; i++) {
+        terms[i] = tv_widen_places(t, terms[i], common.scale);
+        common.places_lost |= terms[i].places_lost;
+    }
     return common;
 }

@@ -67,6 +67,8 @@ static FieldTest regex_test(TvTranslator *t, TvTerm field, TvRegex regex, bool w
 
 static FieldTest comparison_test(TvTranslator *t, TvFunction function, TvTerm left, TvTerm right)
 {
+    if (tv_hides_places(left) || tv_hides_places(right))
+        return (FieldTest){0};
     TvComparison comparison = tv_comparison(t, function, left, right);
     function = comparison.function;
     bool equality = function <= TV_FN_NOT_EQUAL;
@@ -91,6 +93,8 @@ static FieldTest in_test(TvFlow *flow, const TvExpr *call, TvTerm field, bool wa
     TvList values = {0};
     for (unsigned i = 1; i < call->arg_count; i++) {
         TvTerm candidate = tv_term(flow, call->args[i]);
+        if (tv_hides_places(field) || tv_hides_places(candidate))
+            return (FieldTest){0};
         candidate.affinity = TV_LEANS_NOWHERE;
         TvComparison equal = tv_comparison(t, TV_FN_EQUAL, field, candidate);
         if (!is_field(field) || !is_field(equal.left) || equal.right.constant == NULL)

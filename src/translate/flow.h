@@ -268,3 +268,8 @@ TvFlow tv_select(TvTranslator *t, TvFrame *frame, const TvSelect *select);
 void tv_select_finish(TvFlow *flow, const TvSelect *select);
 /* Leaves only the outputs, in fields named after those of `names`. */
 void tv_select_pack(TvFlow *flow, const TvSelect *names);
+
+/* quotient.c */
+/* Makes aggregates unsure where some of MySQL's plans round them: before a window, or before the
+ * groups are sorted again. */
+void tv_store_aggregates(TvFlow *flow, const TvSelect *select);

@@ -125,6 +125,7 @@ static TvFlow derived_flow(TvTranslator *t, TvFrame *frame, const TvRelation *re
         return tv_recursive_rows(t, frame, relation);
     TvFlow flow = tv_select(t, frame, relation->select);
     tv_select_pack(&flow, relation->select);
+    tv_derive_places(t, relation, flow.outputs);
     tv_flow_bind(&flow, (TvBinding){relation, flow.outputs});
     flow.packed = true;
     return flow;

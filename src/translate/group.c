@@ -111,8 +111,7 @@ static TvTerm as_added(const TvGathering *gathering, TvTerm value)
         return tv_term_refuse(gathering->flow->t,
                               "the last places of a group's total of quotients depend on the "
                               "server's plan; put each quotient in ROUND()");
-    value.unrounded = gathering->window ? NULL : value.unrounded;
-    return value;
+    return gathering->window ? tv_as_stored(value) : value;
 }
 
 static TvTerm sum(TvGathering *gathering, const TvExpr *call, TvTerm value)
@@ -120,7 +119,7 @@ static TvTerm sum(TvGathering *gathering, const TvExpr *call, TvTerm value)
     TvTranslator *t = gathering->flow->t;
     value = as_added(gathering, value);
     int shown_places = value.unrounded ? value.scale : -1;
-    value = addend(t, call, tv_unrounded(value));
+    value = addend(t, call, tv_unrounded(t, value));
     TvTerm total = computed(value, accumulate(gathering, call, "$sum", value), value.form);
     if (call->function == TV_FN_TOTAL)
         return tv_term_new(TV_FORM_REAL, tv_mql(t, "{$toDouble: {$ifNull: [@1, 0]}}", total.mql),
@@ -140,7 +139,7 @@ static TvTerm average(TvGathering *gathering, const TvExpr *call, TvTerm value)
 {
     TvTranslator *t = gathering->flow->t;
     const TvTerm added = as_added(gathering, value);
-    value = addend(t, call, tv_unrounded(added));
+    value = addend(t, call, tv_unrounded(t, added));
     if (value.form == TV_FORM_INTEGER && !t->sqlite)
         value = tv_to_decimal(t, value);
     TvForm form =

@@ -30,6 +30,7 @@ typedef enum {
     TV_FACT_LETTERS,
     TV_FACT_CAPITALS,
     TV_FACT_ORDER,
+    TV_FACT_YEARS,
     TV_FACT_COUNT,
 } TvFact;
 

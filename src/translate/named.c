@@ -26,8 +26,7 @@ static TvTerm field(TvTranslator *t, const TvTerm *args, unsigned count)
 {
     TvList tests = {0};
     for (unsigned i = 1; i < count; i++)
-        tv_list_add(t, &tests,
-                    tv_comparison_test(t, tv_comparison(t, TV_FN_EQUAL, args[0], args[i]), true));
+        tv_list_add(t, &tests, tv_listed_test(t, args[0], args[i]));
     return tv_term_new(
         TV_FORM_INTEGER,
         tv_mql(t, "{$add: [{$indexOfArray: [[@1], true]}, 1]}", tv_list_join(t, tests)), false);

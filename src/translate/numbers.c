@@ -9,7 +9,13 @@ static TvTerm integer(TvTranslator *t, int64_t value)
 /* $round takes a half to the even side, so half a unit is added and the rest cut off. */
 TvTerm tv_round(TvTranslator *t, TvTerm number, int places)
 {
-    number = tv_to_decimal(t, tv_unrounded(number));
+    if (tv_is_unsure(number) && places < number.scale) {
+        TvTerm stored = tv_round(t, tv_as_stored(number), places);
+        number.places_lost = false;
+        return tv_term_as(stored, tv_either_way(t, stored.mql, tv_round(t, number, places).mql));
+    }
+    number.places_lost &= places != number.scale;
+    number = tv_to_decimal(t, tv_unrounded(t, number));
     TvTerm half = tv_term_new(TV_FORM_DECIMAL,
                               tv_format(t, "{\"$numberDecimal\": \"5E%d\"}", -places - 1), false);
     TvTerm rounded = tv_apply(t, TV_FORM_DECIMAL,
@@ -42,7 +48,7 @@ static TvTerm add_or_multiply(TvTranslator *t, TvFunction function, TvTerm left,
                              function == TV_FN_ADD        ? "{$add: [%1, %2]}"
                              : function == TV_FN_SUBTRACT ? "{$subtract: [%1, %2]}"
                                                           : "{$multiply: [%1, %2]}",
-                             TV_TERMS(tv_unrounded(left), tv_unrounded(right)));
+                             TV_TERMS(tv_unrounded(t, left), tv_unrounded(t, right)));
     if (form == TV_FORM_DECIMAL && left.scale >= 0 && right.scale >= 0)
         result.scale =
             function == TV_FN_MULTIPLY ? left.scale + right.scale : MAX(left.scale, right.scale);
@@ -58,9 +64,9 @@ static TvTerm divisor(TvTranslator *t, TvTerm term)
         (value != NULL && (value->kind == TV_DECIMAL ? strpbrk(value->bytes, "123456789") != NULL
                            : value->kind == TV_FLOAT ? value->real != 0
                                                      : value->integer != 0)))
-        return tv_unrounded(term);
-    term =
-        tv_term_as(term, tv_mql(t, "{$cond: [{$eq: [%1, 0]}, null, %1]}", tv_unrounded(term).mql));
+        return tv_unrounded(t, term);
+    term = tv_term_as(term,
+                      tv_mql(t, "{$cond: [{$eq: [%1, 0]}, null, %1]}", tv_unrounded(t, term).mql));
     term.nullable = true;
     return term;
 }
@@ -68,7 +74,7 @@ static TvTerm divisor(TvTranslator *t, TvTerm term)
 static TvTerm divide(TvTranslator *t, TvFunction function, TvTerm left, TvTerm right)
 {
     TvForm form = pair_up(t, &left, &right);
-    TvTerm pair[] = {tv_unrounded(left), divisor(t, right)};
+    TvTerm pair[] = {tv_unrounded(t, left), divisor(t, right)};
     if (function == TV_FN_INTEGER_DIVIDE || (form == TV_FORM_INTEGER && !t->mysql))
         return tv_apply(t, TV_FORM_INTEGER, "{$toLong: {$divide: [{$toDecimal: %1}, %2]}}", pair,
                         2);
@@ -93,8 +99,8 @@ static TvTerm modulo(TvTranslator *t, const TvExpr *call, TvTerm left, TvTerm ri
         return tv_apply(t, TV_FORM_REAL, "{$mod: [%1, %2]}",
                         TV_TERMS(tv_to_real(t, left), divisor(t, right)));
     if (!t->sqlite || form == TV_FORM_INTEGER) {
-        TvTerm rest =
-            tv_apply(t, form, "{$mod: [%1, %2]}", TV_TERMS(tv_unrounded(left), divisor(t, right)));
+        TvTerm rest = tv_apply(t, form, "{$mod: [%1, %2]}",
+                               TV_TERMS(tv_unrounded(t, left), divisor(t, right)));
         return left.unrounded || right.unrounded
                    ? tv_show_places(t, rest, right.scale < 0 ? -1 : MAX(left.scale, right.scale))
                    : rest;
@@ -117,14 +123,14 @@ static TvTerm round_or_cut(TvTranslator *t, const TvExpr *call, const TvTerm *ar
     places = tv_places_to_round(t, number, places);
     if (number.form == TV_FORM_INTEGER && places >= 0 && (!t->postgres || call->arg_count == 1))
         return t->postgres ? tv_to_real(t, number) : number;
-    TvTerm pair[] = {tv_unrounded(number), integer(t, places)};
+    if (call->function == TV_FN_ROUND && number.form != TV_FORM_REAL)
+        return tv_round(t, number, (int)places);
+    TvTerm pair[] = {tv_unrounded(t, number), integer(t, places)};
     if (call->function == TV_FN_TRUNC) {
         TvTerm cut = tv_apply(t, number.form, "{$trunc: [%1, %2]}", pair, 2);
         cut.scale = (int)MAX(places, 0);
         return cut;
     }
-    if (number.form != TV_FORM_REAL)
-        return tv_round(t, number, (int)places);
     /* The servers scale a real, and take a half to the even side. */
     return tv_apply(t, TV_FORM_REAL,
                     "{$divide: [{$round: [{$multiply: [%1, {$pow: [10, %2]}]}, 0]},"
@@ -135,7 +141,7 @@ static TvTerm round_or_cut(TvTranslator *t, const TvExpr *call, const TvTerm *ar
 static TvTerm same_form(TvTranslator *t, const char *pattern, TvTerm term, bool whole)
 {
     term = tv_to_number(t, term);
-    TvTerm result = tv_apply(t, term.form, pattern, TV_TERMS(tv_unrounded(term)));
+    TvTerm result = tv_apply(t, term.form, pattern, TV_TERMS(tv_unrounded(t, term)));
     result.scale = whole ? 0 : term.scale;
     return term.unrounded && !whole ? tv_show_places(t, result, term.scale) : result;
 }
@@ -198,7 +204,7 @@ TvTerm tv_number_call(TvTranslator *t, const TvExpr *call, const TvTerm *args)
         return same_form(t, "{$ceil: %1}", args[0], true);
     case TV_FN_SIGN:
         return tv_apply_guarded(t, TV_FORM_INTEGER, "{$cmp: [%1, 0]}",
-                                TV_TERMS(tv_unrounded(tv_to_number(t, args[0]))));
+                                TV_TERMS(tv_unrounded(t, tv_to_number(t, args[0]))));
     case TV_FN_ROUND:
     case TV_FN_TRUNC:
         return round_or_cut(t, call, args);

@@ -52,7 +52,9 @@ static TvFlow group_by_set(TvFlow flow, const TvSelect *select, unsigned number,
                           ? grouping_bits(t, values.at[i], keys)
                       : known ? *known
                               : tv_term_null();
-        tv_list_add(t, &members, tv_mql_member(t, value_path(t, i), tv_term_present(t, term)));
+        tv_list_add(t, &members,
+                    tv_mql_member(t, value_path(t, i),
+                                  term.unrounded ? term.unrounded : tv_term_present(t, term)));
         TvTerm before = common[i];
         common[i] = before.form == TV_FORM_NULL ? term : before;
         tv_term_widen(t, &common[i], before.form == TV_FORM_NULL ? before : term);
@@ -112,7 +114,7 @@ void tv_group_by_sets(TvFlow *flow, const TvSelect *select)
         tv_flow_union(flow, &set);
     }
     for (unsigned i = 0; i < values.count; i++)
-        tv_flow_learn(flow, values.at[i], tv_term_at(t, common[i], value_path(t, i)));
+        tv_flow_learn(flow, values.at[i], tv_unrounded_at(t, common[i], value_path(t, i)));
     if (select->with_rollup && select->order_by->len == 0)
         sort_as_mysql(flow, select, values);
 }

@@ -58,7 +58,7 @@ const char *tv_truth_test(TvTranslator *t, TvTerm term, bool wanted)
 {
     if (term.form == TV_FORM_BOOLEAN)
         return wanted ? term.mql : tv_mql(t, "{$eq: [%1, false]}", term.mql);
-    term = tv_unrounded(tv_to_number(t, term));
+    term = tv_unrounded(t, tv_to_number(t, term));
     return tv_mql(t, wanted ? "{$and: [%1]}" : "{$eq: [%1, 0]}", term.mql);
 }
 
@@ -119,13 +119,11 @@ static const char *distinct_test(TvTranslator *t, const TvTerm *args, bool wante
                   tv_term_present(t, equal.right));
 }
 
-static const char *predicate_test(TvFlow *flow, const TvExpr *call, bool wanted)
+static const char *terms_test(TvTranslator *t, const TvExpr *call, TvTerm *args, bool wanted)
 {
-    TvTranslator *t = flow->t;
-    TvTerm *args = terms_of(flow, call->args, call->arg_count);
     /* BETWEEN and a list see a quotient's hidden places on every server. */
-    for (unsigned i = 0; i < call->arg_count; i++)
-        args[i] = call->arg_count > 2 ? tv_unrounded(args[i]) : tv_as_compared(t, args[i]);
+    for (unsigned i = 0; call->function != TV_FN_IS_NULL && i < call->arg_count; i++)
+        args[i] = call->arg_count > 2 ? tv_unrounded(t, args[i]) : tv_as_compared(t, args[i]);
     t->at = call->at;
     switch (call->function) {
     case TV_FN_IS_DISTINCT:
@@ -141,6 +139,22 @@ static const char *predicate_test(TvFlow *flow, const TvExpr *call, bool wanted)
     default:
         return compare(t, call->function, args[0], args[1], wanted);
     }
+}
+
+static const char *predicate_test(TvFlow *flow, const TvExpr *call, bool wanted)
+{
+    TvTranslator *t = flow->t;
+    TvTerm *args = terms_of(flow, call->args, call->arg_count);
+    TvTerm *stored = tv_keep(t, args, call->arg_count * sizeof *args);
+    bool unsure = false;
+    for (unsigned i = 0; i < call->arg_count; i++)
+        if (tv_is_unsure(args[i])) {
+            unsure = true;
+            args[i].places_lost = false;
+            stored[i] = tv_as_stored(args[i]);
+        }
+    const char *test = terms_test(t, call, args, wanted);
+    return unsure ? tv_either_way(t, test, terms_test(t, call, stored, wanted)) : test;
 }
 
 static bool is_predicate(const TvExpr *expr)
@@ -210,12 +224,12 @@ static TvTerm predicate_value(TvFlow *flow, const TvExpr *expr)
 }
 
 /* Gives the terms the places that they hide. Returns whether there were any. */
-static bool reveal_places(TvTerm *terms, unsigned count)
+static bool reveal_places(TvTranslator *t, TvTerm *terms, unsigned count)
 {
     bool hid = false;
     for (unsigned i = 0; i < count; i++) {
         hid |= terms[i].unrounded != NULL;
-        terms[i] = tv_unrounded(terms[i]);
+        terms[i] = terms[i].places_lost ? terms[i] : tv_unrounded(t, terms[i]);
     }
     return hid;
 }
@@ -228,7 +242,19 @@ static TvTerm chosen(TvTranslator *t, TvTerm common, bool hides_places, const ch
     common.table = t->sqlite && common.spelling == NULL ? NULL : common.table;
     common.collation = t->sqlite ? NULL : common.collation;
     common.distinct = 0;
-    return hides_places ? tv_show_places(t, common, common.scale) : common;
+    if (!hides_places)
+        return common;
+    return common.places_lost ? tv_term_as(common, tv_round(t, common, common.scale).mql)
+                              : tv_show_places(t, common, common.scale);
+}
+
+static const char *case_test(TvFlow *flow, const TvExpr *call, const TvExpr *condition)
+{
+    TvTranslator *t = flow->t;
+    if (!t->mysql || !call->simple)
+        return tv_test(flow, condition, true);
+    const TvTerm *sides = terms_of(flow, condition->args, 2);
+    return tv_listed_test(t, sides[0], sides[1]);
 }
 
 static TvTerm case_value(TvFlow *flow, const TvExpr *call)
@@ -239,12 +265,12 @@ static TvTerm case_value(TvFlow *flow, const TvExpr *call)
     for (unsigned i = 0; i < count; i++)
         results[i] = tv_term(flow, call->args[MIN(2 * i + 1, call->arg_count - 1)]);
     TvTerm common = tv_unify(t, results, count);
-    bool hides_places = reveal_places(results, count);
+    bool hides_places = reveal_places(t, results, count);
     TvList branches = {0};
     for (unsigned i = 0; i + 1 < count; i++)
         tv_list_add(t, &branches,
                     tv_mql(t, count == 2 ? "@1, @2" : "{case: @1, then: @2}",
-                           tv_test(flow, call->args[(size_t)2 * i], true), results[i].mql));
+                           case_test(flow, call, call->args[(size_t)2 * i]), results[i].mql));
     return chosen(
         t, common, hides_places,
         tv_mql(t, count == 2 ? "{$cond: [@1, @2]}" : "{$switch: {branches: [@1], default: @2}}",
@@ -254,7 +280,7 @@ static TvTerm case_value(TvFlow *flow, const TvExpr *call)
 static TvTerm coalesce(TvTranslator *t, TvTerm *args, unsigned count)
 {
     TvTerm common = tv_unify(t, args, count);
-    bool hides_places = reveal_places(args, count);
+    bool hides_places = reveal_places(t, args, count);
     TvList values = {0};
     for (unsigned i = 0; i < count; i++) {
         tv_list_add(t, &values, args[i].mql);
@@ -269,7 +295,7 @@ static TvTerm null_if(TvTranslator *t, TvTerm value, TvTerm other)
     value.affinity = other.affinity = TV_LEANS_NOWHERE;
     const char *equal =
         compare(t, TV_FN_EQUAL, tv_as_compared(t, value), tv_as_compared(t, other), true);
-    bool hides_places = reveal_places(&value, 1);
+    bool hides_places = reveal_places(t, &value, 1);
     value.nullable = true;
     return chosen(t, value, hides_places, tv_mql(t, "{$cond: [%1, null, %2]}", equal, value.mql));
 }
@@ -277,7 +303,7 @@ static TvTerm null_if(TvTranslator *t, TvTerm value, TvTerm other)
 static TvTerm extreme(TvTranslator *t, TvFunction function, TvTerm *args, unsigned count)
 {
     TvTerm common = tv_unify(t, args, count);
-    bool hides_places = reveal_places(args, count);
+    bool hides_places = reveal_places(t, args, count);
     if (tv_extreme_key(t, common).mql != common.mql)
         return tv_term_refuse(t, "%s() under a collation cannot be translated",
                               tv_function_name(function));

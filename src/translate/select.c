@@ -93,6 +93,7 @@ void tv_select_finish(TvFlow *flow, const TvSelect *select)
         tv_group_by_sets(flow, select);
     else if (select->grouped)
         tv_group(flow, select);
+    tv_store_aggregates(flow, select);
     tv_filter_all(flow, tv_conjuncts(t, select->having));
     tv_windows(flow, select);
     unsigned width = select->outputs->len;
@@ -179,6 +180,7 @@ static TvFlow set_operation_flow(TvTranslator *t, TvFrame *frame, const TvSelect
         TvTerm pair[] = {left.outputs[i], right.outputs[i]};
         common[i] = tv_unify(t, pair, 2);
         common[i].missing = false;
+        common[i].places_lost |= pair[0].unrounded || pair[1].unrounded;
         left.outputs[i] = pair[0];
         right.outputs[i] = pair[1];
     }

@@ -87,10 +87,11 @@ static void pack_wanted(TvFlow *rows, const Wanted *wanted)
 {
     if (wanted->first_only)
         tv_flow_stage(rows, "{\"$limit\": 1}");
-    /* A scalar's field holds the places that a quotient hides, and its term says so. */
-    bool hides_places = wanted->first_only && !tv_stopped(rows->t) && rows->outputs[0].unrounded;
+    /* The first field holds the places that a quotient hides, and its term says so. */
+    bool hides_places =
+        !tv_stopped(rows->t) && rows->outputs[0].unrounded && !rows->outputs[0].places_lost;
     if (hides_places)
-        rows->outputs[0] = tv_unrounded(rows->outputs[0]);
+        rows->outputs[0] = tv_unrounded(rows->t, rows->outputs[0]);
     tv_select_pack(rows, wanted->select);
     if (hides_places)
         rows->outputs[0].unrounded = rows->outputs[0].mql;
@@ -199,6 +200,7 @@ static TvTerm scalar_value(TvFlow *flow, const TvSelect *select)
                                       tv_mql_path(t, tv_path_join(t, field, columns[0].path))));
     value.nullable = true;
     value.missing = false;
+    value.places_lost = columns[0].places_lost;
     return columns[0].unrounded ? tv_show_places(t, value, value.scale) : value;
 }
 
@@ -313,11 +315,11 @@ static const char *test_each(TvFlow *flow, const TvExpr *expr, bool wanted)
     const char *variable = tv_fresh_variable(t);
     TvList tests = {0};
     for (unsigned i = 0; i < sought.count && !tv_stopped(t); i++) {
-        TvTerm column = tv_term_at(t, columns[i], tv_path_join(t, variable, columns[i].path));
-        tv_list_add(
-            t, &tests,
-            tv_comparison_test(
-                t, tv_comparison(t, expr->function, tv_term(flow, sought.at[i]), column), wanted));
+        TvTerm value = tv_as_compared(t, tv_term(flow, sought.at[i]));
+        TvTerm column = tv_as_compared(
+            t, tv_unrounded_at(t, columns[i], tv_path_join(t, variable, columns[i].path)));
+        tv_list_add(t, &tests,
+                    tv_comparison_test(t, tv_comparison(t, expr->function, value, column), wanted));
     }
     return tv_mql(t,
                   (expr->kind == TV_EXPR_ANY) == wanted ? "{$anyElementTrue: [@1]}"

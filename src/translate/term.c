@@ -86,6 +86,7 @@ TvTerm tv_term_constant(TvTranslator *t, TvValue value)
 TvTerm tv_term_as(TvTerm term, const char *mql)
 {
     term.mql = mql;
+    term.places_lost |= term.unrounded != NULL;
     term.path = term.unrounded = term.stored = term.suffix = NULL;
     term.constant = NULL;
     term.node = NULL;
@@ -128,6 +129,7 @@ void tv_term_widen(TvTranslator *t, TvTerm *term, TvTerm other)
     term->nullable |= other.nullable;
     term->inexact |= other.inexact;
     term->representative |= other.representative;
+    term->places_stored |= other.places_stored;
     term->zoned |= other.zoned;
     term->bytewise |= other.bytewise && term->form == TV_FORM_TEXT;
     term->wide |= other.wide && other.form == TV_FORM_INTEGER;

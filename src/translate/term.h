@@ -40,6 +40,8 @@ typedef struct {
     TvLean affinity;    /* SQLite's */
     TvForm computes_as; /* for a decimal in SQLite, which holds integers and reals */
     int scale;          /* a decimal's places; -1 where they vary */
+    bool places_lost;   /* whether MySQL still has the hidden places is not known */
+    bool places_stored; /* a derived table dropped them, but a filter may be pushed into it */
     bool single;        /* a real that the source holds in 32 bits */
     bool wide;          /* PostgreSQL's bigint, whose sum is a decimal */
     bool zoned;
@@ -74,12 +76,23 @@ static inline bool tv_form_is_moment(TvForm form)
     return form >= TV_FORM_DATE && form <= TV_FORM_MICROS;
 }
 
+static inline bool tv_hides_places(TvTerm term)
+{
+    return term.unrounded != NULL || term.places_lost;
+}
+
+/* Whether it has its hidden places, but the server may or may not. */
+static inline bool tv_is_unsure(TvTerm term)
+{
+    return term.unrounded != NULL && term.places_lost;
+}
+
 /* term.c */
 TvTerm tv_term_null(void);
 TvTerm tv_term_refuse(TvTranslator *t, const char *format, ...) G_GNUC_PRINTF(2, 3);
 TvTerm tv_term_constant(TvTranslator *t, TvValue value);
 TvTerm tv_term_new(TvForm form, const char *mql, bool nullable);
-/* The same value, computed by `mql`, or found at `path`. */
+/* The same value, computed by `mql`, or found at `path`. Any hidden places are lost. */
 TvTerm tv_term_as(TvTerm term, const char *mql);
 TvTerm tv_term_at(TvTranslator *t, TvTerm term, const char *path);
 /* A column of a table, stored at `path`. `micros_path` may be NULL. */
@@ -172,7 +185,21 @@ enum { TV_MOST_PLACES = 20 };
 int64_t tv_ask_mysql(TvTranslator *t, const char *sql, int64_t otherwise);
 /* A decimal that MySQL shows with `scale` places, and one with all the places that it hides. */
 TvTerm tv_show_places(TvTranslator *t, TvTerm decimal, int scale);
-TvTerm tv_unrounded(TvTerm term);
+TvTerm tv_unrounded(TvTranslator *t, TvTerm term);
+/* With only the places that it shows, as a table of the server's holds it. */
+TvTerm tv_as_stored(TvTerm term);
+/* `tv_term_at`, for a field that holds any hidden places too. */
+TvTerm tv_unrounded_at(TvTranslator *t, TvTerm term, const char *path);
+/* A decimal as a column of `scale` places holds it. */
+TvTerm tv_widen_places(TvTranslator *t, TvTerm term, int scale);
+/* Equality as CASE x WHEN and FIELD test it: with hidden places, on every server. */
+const char *tv_listed_test(TvTranslator *t, TvTerm left, TvTerm right);
+/* A result computed with and without hidden places. The pipeline stops where they differ. */
+const char *tv_either_way(TvTranslator *t, const char *one, const char *other);
+/* Refuses a comparison that would see hidden places. */
+void tv_check_compared(TvTranslator *t, TvTerm term);
+/* Settles the hidden places of a derived table's columns. */
+void tv_derive_places(TvTranslator *t, const TvRelation *relation, TvTerm *columns);
 TvTerm tv_mysql_quotient(TvTranslator *t, TvTerm quotient, TvTerm left, TvTerm right);
 TvTerm tv_mysql_average(TvTranslator *t, TvTerm mean, TvTerm value);
 /* What this server's functions, comparisons, ROUND and windows make of hidden places. */

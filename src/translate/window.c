@@ -163,6 +163,7 @@ static TvTerm neighbour(Ordering *ordering, const TvExpr *call)
     int64_t rows = call->arg_count > 1 ? constant_count(flow, call->args[1]) : 1;
     TvTerm pair[] = {tv_term(flow, call->args[0]),
                      call->arg_count > 2 ? tv_term(flow, call->args[2]) : tv_term_null()};
+    pair[0] = tv_as_stored(pair[0]);
     TvTerm result = tv_unify(t, pair, 2);
     TvGathering gathering = over(ordering, NULL, NULL);
     /* In an array, a NULL of the other row differs from there being no such row. */

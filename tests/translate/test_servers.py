@@ -100,6 +100,22 @@ OWN = {
               "SELECT id, (SELECT avg(price) FROM people b WHERE b.id <= a.id) * 1000"
               " FROM people a",
               "SELECT id, avg(price) OVER () * 1000, sum(id / 3) OVER () FROM people",
+              "SELECT max(id / 3), coalesce(min(id / 3), 0), concat(max(id / 3)),"
+              " round(max(id / 3), 4) * 1000, max(round(id / 3, 2)) * 1000 FROM people",
+              "SELECT x, coalesce(x, id / 7) FROM (SELECT id, id / 3 AS x FROM people) d"
+              " WHERE x IS NOT NULL ORDER BY x",
+              "SELECT id, CASE id / 3 WHEN 0.6667 THEN 1 ELSE 0 END, field(id / 3, 0.6667, 1),"
+              " CASE 0.6667 WHEN id / 3 THEN 1 WHEN 7 THEN 2 END FROM people",
+              "SELECT CASE avg(id * id) WHEN 4.6667 THEN 1 END FROM people GROUP BY id DIV 4",
+              "SELECT avg(id * id), round(avg(id * id), 2), sum(id) / 7 * 1000,"
+              " rank() OVER (ORDER BY avg(id * id)) FROM people GROUP BY id DIV 4",
+              "SELECT round(avg(price), 2) FROM people GROUP BY mood HAVING avg(price) >= 4"
+              " ORDER BY 1 DESC",
+              "SELECT avg(id * id) * 1000 FROM people GROUP BY id DIV 4 WITH ROLLUP",
+              "SELECT id / 3 FROM people UNION ALL SELECT avg(price) FROM people",
+              "SELECT id FROM people WHERE id / 3 >= ALL (SELECT 0.6667 FROM people)",
+              "SELECT x FROM (SELECT avg(id * id) AS x FROM people GROUP BY id DIV 4) d"
+              " WHERE x > 4.6666 AND x < 40",
               "SELECT x * 1000 FROM (SELECT avg(id * id) AS x FROM people GROUP BY id DIV 4) d"]}
 
 
@@ -169,3 +185,57 @@ def test_places_that_depend_on_the_servers_plan_are_refused(transvase, server, m
     assert "ROUND()" in among["unsupported"]
     rounds_at_once = mysql.execute("SELECT 1 / 3 * 100000") == [(33330,)]
     assert total["proved"] if rounds_at_once else "ROUND()" in total["unsupported"]
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_places_that_are_not_followed_are_refused_where_they_could_show(transvase, server, mysql):
+    averages = "(SELECT avg(id * id) AS x FROM people GROUP BY id DIV 4) d"
+    everywhere = [
+        "SELECT avg(id * id) * 1000, count(*) OVER () FROM people WHERE id < 4",
+        f"SELECT x FROM {averages} WHERE x BETWEEN 4.6667 AND 5",
+        f"SELECT y FROM (SELECT x * 1000 AS y FROM {averages}) e WHERE y > 4666.68"]
+    of_quotients = [
+        "SELECT max(id / 3) * 1000 FROM people",
+        "SELECT coalesce(max(id / 3), 0.000001) FROM people",
+        "SELECT (SELECT max(id / 3) FROM people) * 1000",
+        "SELECT x * 1000 FROM (SELECT id / 3 AS x FROM people) d",
+        "SELECT id / 3 * 1000 FROM people GROUP BY id / 3"]
+    not_on_mariadb = [
+        f"SELECT x FROM {averages} WHERE x = 4.6667",
+        "SELECT avg(b.id * b.id) * 1000 FROM people a JOIN people b ON b.id <= a.id"
+        " GROUP BY a.id ORDER BY 1 DESC"]
+    refused = everywhere.copy()
+    if mysql.execute("SELECT 1 / 3 * 100000") != [(33330,)]:
+        refused += of_quotients
+    if "MariaDB" not in mysql.execute("SELECT version()")[0][0]:
+        refused += not_on_mariadb
+    queries = everywhere + of_quotients + not_on_mariadb
+    for query, result in zip(queries, translate(transvase, queries, "--prove"), strict=True):
+        assert "ROUND()" in result["unsupported"] if query in refused else result["proved"], query
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_a_pipeline_stops_where_the_servers_plan_decides(transvase, server, mongo):
+    """The averages are 4.66666... and 0.53846..., which show as 4.6667 and 0.5385."""
+    for result in translate(transvase, [
+            "SELECT avg(id * id) BETWEEN 4.6667 AND 5, count(*) OVER () FROM people WHERE id < 4",
+            "SELECT round(avg(a.id = 1), 3), count(*) OVER () FROM people a, people b"
+            " WHERE a.id = 1 OR (a.id = 2 AND b.id < 7)"]):
+        pipeline = json_util.loads(json.dumps(result["pipeline"]))
+        with pytest.raises(OperationFailure, match="MySQL's plan decides"):
+            list(mongo.connection.people.aggregate(pipeline))
+
+
+def test_a_year_parameter_is_assumed_to_have_four_digits(transvase, mysql):
+    mysql.execute("CREATE TABLE films (id int PRIMARY KEY, made year);"
+                  "INSERT INTO films VALUES (1, 2006)")
+    transvase.project(sources={"s": mysql.url}, workload="q.sql")
+    plain, derived, other, given = translate(transvase, [
+        "SELECT id FROM films WHERE made IN (1999, ?)",
+        "SELECT 1 FROM (SELECT made AS y FROM films) d WHERE ? < y",
+        "SELECT made FROM films WHERE id = ?",
+        "-- params: 6\nSELECT id FROM films WHERE made = ?"])
+    assert plain["assumes"] == derived["assumes"] == [
+        "a parameter gives a year with all four digits: films.made"]
+    assert "assumes" not in other
+    assert "two digits" in given["unsupported"]

@@ -71,6 +71,8 @@ def shapes(rows: int) -> dict[str, list[Table]]:
         "UUID keys": family(rows, ("UUID", "md5({}::TEXT)::UUID")),
         "composite keys": composite(rows),
         "skew": family(rows, parent="floor(pow(hash(i) / 1.85e19, 3) * {})::BIGINT"),
+        "ten huge arrays": family(rows, ("TEXT", "'customer-' || {} || '@example.com'"),
+                                  parent="hash(i) % least(10, {})"),
         "floats": family(rows, payload=floats),
         "wide": family(rows // 40, payload=wide),
         "long text": family(rows // 40, payload={"body": ("TEXT", prose)}),

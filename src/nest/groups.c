@@ -3,12 +3,12 @@
 #include "nest/groups.h"
 
 #include "base/workers.h"
-#include "model/key.h"
 #include "model/stream.h"
+#include "nest/members.h"
 
 #include <stdlib.h>
 
-enum { ROWS_WORTH_A_THREAD = 16384, MOST_SPARSENESS = 6, SHORT_GROUP = 24 };
+enum { ROWS_WORTH_A_THREAD = 16384, MOST_SPARSENESS = 6 };
 
 typedef struct {
     size_t members;
@@ -157,56 +157,6 @@ static bool count_members(void *data, size_t share, unsigned worker G_GNUC_UNUSE
     return true;
 }
 
-typedef struct {
-    uint64_t rank;
-    const TvRecord *record;
-} Ranked;
-
-static int compare_sort_keys(const TvRecord *left, const TvRecord *right, unsigned children)
-{
-    uint32_t left_length = 0;
-    uint32_t right_length = 0;
-    const char *left_key = tv_record_sort_key(left, children, &left_length);
-    const char *right_key = tv_record_sort_key(right, children, &right_length);
-    return tv_key_compare(left_key, left_length, right_key, right_length);
-}
-
-static inline int compare_ranked(const void *left_data, const void *right_data, void *data)
-{
-    const Ranked *left = left_data;
-    const Ranked *right = right_data;
-    Build *build = data;
-    if (left->rank != right->rank)
-        return left->rank < right->rank ? -1 : 1;
-    unsigned children = build->shape.children;
-    int order =
-        build->shape.has_sort_keys ? compare_sort_keys(left->record, right->record, children) : 0;
-    if (order != 0)
-        return order;
-    atomic_store_explicit(&build->tied, true, memory_order_relaxed);
-    /* Equal values may still be spelt differently (1.0 and 1.00), and the output must not vary. */
-    return tv_key_compare(tv_record_bytes(left->record, children), left->record->own,
-                          tv_record_bytes(right->record, children), right->record->own);
-}
-
-static void sort_group(Build *build, const TvGroup *group, const uint64_t *ranks, TvBuffer *scratch)
-{
-    Ranked *rows = (void *)tv_buffer_reserve(scratch, group->count * sizeof(Ranked));
-    for (size_t i = 0; i < group->count; i++) {
-        Ranked row = {ranks[i], group->members[i]};
-        size_t at = i;
-        for (; group->count <= SHORT_GROUP && at > 0 &&
-               compare_ranked(&row, &rows[at - 1], build) < 0;
-             at--)
-            rows[at] = rows[at - 1];
-        rows[at] = row;
-    }
-    if (group->count > SHORT_GROUP)
-        qsort_r(rows, group->count, sizeof *rows, compare_ranked, build);
-    for (size_t i = 0; i < group->count; i++)
-        group->members[i] = rows[i].record;
-}
-
 /* Each group's `members` moves along as it is filled. `ranks`, if any, runs beside `members`. */
 static void place_batch(const Build *build, const TvEntries *entries, size_t share, uint64_t *ranks)
 {
@@ -249,8 +199,9 @@ static bool place_members(void *data, size_t share, unsigned worker G_GNUC_UNUSE
     g_auto(TvBuffer) scratch = {0};
     for (TvGroup *group = begin; group < end; group++) {
         group->members -= group->count;
-        if (ranks != NULL && group->count > 1)
-            sort_group(build, group, ranks + (group->members - first), &scratch);
+        if (ranks != NULL && group->count > 1 &&
+            tv_members_sort(group, ranks + (group->members - first), build->shape, &scratch))
+            atomic_store_explicit(&build->tied, true, memory_order_relaxed);
     }
     free_array(ranks, own->members * sizeof *ranks);
     return true;

@@ -1,6 +1,7 @@
 #include "nest/load.h"
 
 #include "model/identity.h"
+#include "nest/members.h"
 #include "nest/render.h"
 #include "nest/strays.h"
 
@@ -66,9 +67,7 @@ static uint64_t rank_row(Load *load, const TvValue *row, const uint32_t *far_gro
     tv_order_key(step->sorting.terms, step->sorting.count, row, records);
     uint32_t length = (uint32_t)(records->length - start);
     memcpy(records->data + start - sizeof length, &length, sizeof length);
-    uint64_t prefix = 0;
-    memcpy(&prefix, records->data + start, MIN(length, sizeof prefix));
-    return GUINT64_FROM_BE(prefix);
+    return tv_rank_of(records->data + start, length, 0);
 }
 
 static bool leads_nowhere(const TvStep *step, const TvBench *bench, size_t row)

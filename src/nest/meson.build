@@ -6,6 +6,7 @@ sources += files(
   'groups.c',
   'job.c',
   'load.c',
+  'members.c',
   'nest.c',
   'outbox.c',
   'render.c',

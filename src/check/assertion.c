@@ -2,6 +2,7 @@
 #include "check/model.h"
 #include "model/calendar.h"
 #include "sql/walk.h"
+#include "transform/embedded.h"
 
 enum { MOST_DAYS = 40 };
 
@@ -212,5 +213,6 @@ bool tv_model_add_assertion(TvModel *model, const TvPair *query, TvDialect diale
             assertion->tables[store_of(model, relation->table)->number] = true;
     }
     survey_assertion(model, assertion);
+    tv_plan_align(assertion->plan);
     return true;
 }

@@ -261,7 +261,8 @@ static bool open_with_target(Job *job, bool proves, GError **error)
 #if TV_WITH_MONGODB
     if (proves)
         job->prover =
-            tv_prover_new(job->place, session->context, run_embedded, session->context, error);
+            tv_prover_new(job->place, session->context, (TvPlanRunner){tv_plan_align, run_embedded},
+                          session->context, error);
 #endif
     return !proves || job->prover != NULL;
 }

@@ -42,6 +42,11 @@ TvValue tv_interval_value(TvInterval interval, TvArena *arena);
 /* In microseconds, with 30 days to a month; they are compared by that. */
 double tv_interval_length(TvValue value);
 int tv_interval_compare(TvValue left, TvValue right);
+/* What a value is sorted and grouped by: an interval's length, or else itself. */
+static inline TvValue tv_value_as_key(TvValue value)
+{
+    return value.kind == TV_INTERVAL ? tv_float(tv_interval_length(value)) : value;
+}
 /* Moves a timestamp. A day that the new month lacks becomes its last. False past years 0 to 9999.
  */
 bool tv_interval_shift(TvInterval interval, int64_t *micros);

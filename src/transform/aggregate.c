@@ -27,12 +27,34 @@ GPtrArray *tv_aggregate_inputs(const TvExpr *call)
 
 enum { MYSQL_EXTRA_PLACES = 4 };
 
-static bool is_repeat(TvAggregate *aggregate, const TvValue *value)
+void tv_append_json_key(TvBuffer *key, const char *json, size_t length)
+{
+    bool in_string = false;
+    for (size_t at = 0, next = 1; at < length; at = next++) {
+        size_t end = next;
+        in_string ^= json[at] == '"';
+        if (in_string && json[at] == '\\' && next < length) {
+            end = ++next;
+        } else if (!in_string && g_ascii_isspace(json[at])) {
+            end = at;
+        } else if (!in_string && json[at] == '.') {
+            for (end = at; next < length && g_ascii_isdigit(json[next]); next++)
+                end = json[next] == '0' ? end : next + 1;
+        }
+        tv_buffer_append(key, json + at, end - at);
+    }
+}
+
+static bool is_repeat(TvAggregate *aggregate, const TvExpr *call, const TvValue *value)
 {
     /* Past what `chosen` holds, its room is free. */
     TvBuffer *room = &aggregate->chosen;
     size_t held = room->length;
-    tv_key_append(room, value);
+    TvValue key = tv_value_as_key(*value);
+    if (key.kind == TV_JSON && call->dialect != TV_DIALECT_SQLITE)
+        tv_append_json_key(room, key.bytes, key.length);
+    else
+        tv_key_append(room, &key);
     TvCode code = tv_code_of_key(&(TvBuffer){room->data + held, room->length - held});
     room->length = held;
     tv_key_table_reserve(&aggregate->seen, 1);
@@ -50,9 +72,7 @@ static bool add_item(TvAggregate *aggregate, const TvExpr *call, const TvValue *
     key->length = 0;
     for (unsigned i = 0; call->order_by != NULL && i < call->order_by->len; i++) {
         const TvSortKey *sort = call->order_by->pdata[i];
-        TvValue value = inputs[call->arg_count + i];
-        if (value.kind == TV_INTERVAL)
-            value = tv_float(tv_interval_length(value));
+        TvValue value = tv_value_as_key(inputs[call->arg_count + i]);
         tv_key_append_ordered(key, &value, sort->descending, !sort->nulls_first);
     }
     Item item = {tv_value_copy(tv_bytes(TV_BINARY, key->data, key->length), arena),
@@ -121,7 +141,7 @@ static bool is_skipped(const TvExpr *call, const TvValue *inputs)
 bool tv_aggregate_add(TvAggregate *aggregate, const TvExpr *call, const TvValue *inputs,
                       GError **error)
 {
-    if (is_skipped(call, inputs) || (call->distinct && is_repeat(aggregate, inputs)))
+    if (is_skipped(call, inputs) || (call->distinct && is_repeat(aggregate, call, inputs)))
         return true;
     aggregate->count++;
     if (is_sum(call->function))

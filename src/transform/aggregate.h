@@ -41,3 +41,6 @@ void tv_aggregate_merge(TvAggregate *aggregate, const TvExpr *call, const TvValu
 void tv_aggregate_reset(TvAggregate *aggregate);
 /* Leaves it as `{0}`. */
 void tv_aggregate_clear(TvAggregate *aggregate);
+
+/* Appends JSON without its spacing and the zeros that end its fractions, so that 1.0 equals 1. */
+void tv_append_json_key(TvBuffer *key, const char *json, size_t length);

@@ -1,7 +1,10 @@
 /* Writes out the conversions that a dialect leaves unsaid.
  * SQLite compares the rows of a subquery, or of a set operation's sides, as they are stored, where
  * a date never equals a timestamp nor text a number. This gives them one kind beforehand. */
+#include <math.h>
+
 #include "sql/walk.h"
+#include "transform/embedded.h"
 #include "transform/select_rows.h"
 #include "transform/shortcuts.h"
 
@@ -72,37 +75,60 @@ static bool align_quantified(const TvExpr *expr, void *data)
     return true;
 }
 
-static bool is_padded(const TvExpr *expr)
+static bool is_comparison(const TvExpr *expr)
 {
-    const TvExpr *column = tv_expr_base_column(expr);
-    return column != NULL && g_strcmp0(tv_expr_column(column)->collation, "bpchar") == 0;
+    return expr->kind == TV_EXPR_CALL && tv_function_compares(expr->function);
 }
 
-/* PostgreSQL drops the padding of a char(n) where it takes one as text. */
-static bool drop_padding(const TvExpr *call, void *plan)
+static bool is_computed_number(const TvExpr *expr)
 {
-    TvFunction function = call->function;
-    bool takes_text = function == TV_FN_CAST || function == TV_FN_CONCAT ||
-                      function == TV_FN_LENGTH ||
-                      (function >= TV_FN_LOWER && function <= TV_FN_REGEXP_SUBSTR);
-    if (call->kind != TV_EXPR_CALL || !takes_text ||
-        (function == TV_FN_RTRIM && call->arg_count == 1))
-        return true;
-    for (unsigned i = 0; i < call->arg_count; i++) {
-        if (!is_padded(call->args[i]))
-            continue;
-        call->args[i] = tv_plan_call(plan, TV_FN_RTRIM, &call->args[i], 1, call->at);
-        call->args[i]->type = (TvType){TV_TEXT};
-        call->args[i]->dialect = call->dialect;
+    TvFunction function = expr->function;
+    return expr->kind >= TV_EXPR_CALL && tv_kind_is_number(expr->type.kind) &&
+           ((function >= TV_FN_ADD && function <= TV_FN_DIVIDE) || function == TV_FN_LENGTH ||
+            function == TV_FN_COUNT || (function >= TV_FN_SUM && function <= TV_FN_AVG));
+}
+
+/* SQLite reads text as a number only beside a column or a cast. Elsewhere it is above them all. */
+static bool rank_text_last(const TvExpr *call, void *plan)
+{
+    for (unsigned i = 0; is_comparison(call) && i < call->arg_count; i++) {
+        const TvExpr *arg = call->args[i];
+        if (arg->kind == TV_EXPR_LITERAL && arg->value.kind == TV_TEXT &&
+            (i > 0 || call->arg_count == 2) && is_computed_number(call->args[i == 0]))
+            call->args[i] = tv_plan_literal(plan, tv_float(INFINITY), arg->at);
     }
     return true;
+}
+
+static bool find_untyped(const TvExpr *expr, void *found)
+{
+    bool is_quantified = expr->select != NULL && expr->arg_count > 0;
+    unsigned kinds = is_quantified ? 1U << tv_output_kind(expr->select, 0) : 0;
+    for (unsigned i = 0; (is_quantified || is_comparison(expr)) && i < expr->arg_count; i++)
+        kinds |= expr->args[i]->kind == TV_EXPR_COLUMN ? 1U << expr->args[i]->type.kind : 0;
+    *(bool *)found |= (kinds & 1U << TV_NULL) && (kinds & (1U << TV_DECIMAL | 1U << TV_FLOAT));
+    return true;
+}
+
+static void find_untyped_in(const TvSelect *select, void *found)
+{
+    tv_select_walk_exprs(select, find_untyped, found);
+}
+
+bool tv_plan_needs_affinities(const TvPlan *plan)
+{
+    bool found = false;
+    if (plan->dialect == TV_DIALECT_SQLITE)
+        tv_select_walk(plan->select, find_untyped_in, &found);
+    return found;
 }
 
 static void align_select(const TvSelect *select, void *data)
 {
     TvPlan *plan = data;
     tv_select_walk_exprs(select, align_quantified, plan);
-    tv_select_walk_exprs(select, drop_padding, plan);
+    if (plan->dialect == TV_DIALECT_SQLITE)
+        tv_select_walk_exprs(select, rank_text_last, plan);
     for (unsigned i = 0; plan->dialect != TV_DIALECT_SQLITE && i < select->outputs->len; i++)
         align_parts(plan, select, i);
 }
@@ -110,4 +136,6 @@ static void align_select(const TvSelect *select, void *data)
 void tv_plan_align(TvPlan *plan)
 {
     tv_select_walk(plan->select, align_select, plan);
+    if (plan->dialect == TV_DIALECT_POSTGRESQL)
+        tv_plan_pad(plan);
 }

@@ -263,6 +263,16 @@ static int compare_intervals(void *data G_GNUC_UNUSED, int left_size, const void
                                tv_bytes(TV_INTERVAL, right, (size_t)right_size));
 }
 
+static int compare_json(void *data G_GNUC_UNUSED, int left_size, const void *left, int right_size,
+                        const void *right)
+{
+    g_auto(TvBuffer) one = {0};
+    g_auto(TvBuffer) other = {0};
+    tv_append_json_key(&one, left, (size_t)left_size);
+    tv_append_json_key(&other, right, (size_t)right_size);
+    return tv_key_compare(one.data, one.length, other.data, other.length);
+}
+
 /* Before 3.42 a join's Bloom filter hashes text by its length, and so drops rows that a collation
  * makes equal. No pragma turns it off. */
 static void avoid_bloom_filters(sqlite3 *handle)
@@ -282,7 +292,9 @@ bool tv_call_sites_define(TvCallSites *sites, sqlite3 *handle, GError **error)
     return (sqlite3_create_collation(handle, TV_DECIMAL_COLLATION, SQLITE_UTF8, NULL,
                                      compare_decimals) == SQLITE_OK &&
             sqlite3_create_collation(handle, TV_INTERVAL_COLLATION, SQLITE_UTF8, NULL,
-                                     compare_intervals) == SQLITE_OK) ||
+                                     compare_intervals) == SQLITE_OK &&
+            sqlite3_create_collation(handle, TV_JSON_COLLATION, SQLITE_UTF8, NULL, compare_json) ==
+                SQLITE_OK) ||
            tv_sqlite_fail(handle, error);
 }
 

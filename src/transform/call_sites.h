@@ -6,6 +6,7 @@
 
 #define TV_DECIMAL_COLLATION "transvase_decimal"
 #define TV_INTERVAL_COLLATION "transvase_interval"
+#define TV_JSON_COLLATION "transvase_json"
 
 /* SQLite has no decimals, so one takes the form that suits what is done with it. */
 typedef enum {

@@ -1,5 +1,6 @@
 /* Rows' keys: as the codes by which groups and joins find them, and as bytes that sort. */
 #include "model/key.h"
+#include "sql/interval.h"
 #include "transform/stage.h"
 
 /* Even, so it is the `high` of no hashed code. */
@@ -16,8 +17,10 @@ void tv_batch_codes(const TvBatch *batch, unsigned key_width, const TvKeyTable *
             codes[i] = (TvCode){(uint64_t)tv_moment_micros(*row), MOMENT};
         } else {
             scratch->length = 0;
-            for (unsigned j = 0; j < key_width; j++)
-                tv_key_append(scratch, &row[j]);
+            for (unsigned j = 0; j < key_width; j++) {
+                TvValue value = tv_value_as_key(row[j]);
+                tv_key_append(scratch, &value);
+            }
             codes[i] = tv_code_of_key(scratch);
         }
         TV_KEY_TABLE_PREFETCH(table, tv_code_hash(codes[i]));

@@ -3,6 +3,7 @@
 #include "sql/builtin.h"
 #include "sql/walk.h"
 #include "transform/aggregate.h"
+#include "transform/shortcuts.h"
 
 #include <float.h>
 
@@ -18,8 +19,16 @@ bool tv_computing_can(const TvExpr *expr)
            (expr->kind == TV_EXPR_CALL && tv_builtin(expr->function)->help != NULL);
 }
 
+bool tv_compares_json(const TvExpr *call)
+{
+    return (tv_function_compares(call->function) || call->function == TV_FN_NULLIF) &&
+           call->args[0]->type.kind == TV_JSON;
+}
+
 static bool has_collated_argument(const TvExpr *call)
 {
+    if (call->kind == TV_EXPR_CALL && tv_compares_json(call))
+        return true;
     for (unsigned i = 0; i < call->arg_count; i++) {
         const TvExpr *column = tv_expr_base_column(call->args[i]);
         if (tv_expr_is_call(call->args[i], TV_FN_COLLATE) ||
@@ -46,8 +55,8 @@ static bool is_native(const TvExpr *expr)
         bool joins = expr->function == TV_FN_EQUAL && expr->args[0]->kind != TV_EXPR_LITERAL &&
                      expr->args[i]->kind != TV_EXPR_LITERAL && kind != TV_FLOAT &&
                      first != TV_FLOAT;
-        bool alike = kind == first || kind == TV_NULL || first == TV_NULL ||
-                     (tv_kind_is_number(kind) && tv_kind_is_number(first));
+        bool alike = kind == first || (first == TV_JSON && kind == TV_TEXT) || kind == TV_NULL ||
+                     first == TV_NULL || (tv_kind_is_number(kind) && tv_kind_is_number(first));
         if (!alike || kind == TV_INTERVAL ||
             ((kind == TV_DECIMAL || first == TV_DECIMAL) && !joins))
             return false;

@@ -27,3 +27,5 @@ bool tv_computing_converts(const TvExpr *expr, TvDecimalForm form);
 /* With `converts`, SQLite computes `expr`, and the function only gives it its form. */
 void tv_computing_print_site(TvComputing *computing, GString *out, const TvExpr *expr,
                              TvDecimalForm form, bool converts);
+/* Whether the call is one that SQLite must make, under the collation for JSON. */
+bool tv_compares_json(const TvExpr *call);

@@ -1,6 +1,6 @@
 #include "connect/sqlite/database.h"
 #include "transform/embedding.h"
-#include "transform/stage.h"
+#include "transform/shortcuts.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
@@ -32,11 +32,14 @@ static const char *collation_of(const TvColumn *column)
 
 /* In SQLite's dialect, text that is compared with a column of numbers is read as a number. No
  * stored value may change by it, and the floats of a stash may have integers among them. */
-static const char *affinity_of(const TvEmbedded *embedded, const TvTable *table, unsigned column)
+static const char *affinity_of(const TvEmbedded *embedded, const TvTable *table, TvHeldColumn held)
 {
-    TvKind kind = table->columns[column].type.kind;
+    TvKind kind = table->columns[held.column].type.kind;
     if (embedded->plan->dialect != TV_DIALECT_SQLITE)
         return "";
+    if (kind == TV_DECIMAL && held.form == TV_FORM_EQUATED && table->source != NULL &&
+        !table->is_overlaid && tv_plan_needs_affinities(embedded->plan))
+        return "NUMERIC";
     return kind == TV_INTEGER ? "INTEGER" : kind == TV_FLOAT && table->source != NULL ? "REAL" : "";
 }
 
@@ -50,10 +53,10 @@ static bool create_table(TvEmbedded *embedded, unsigned number, GError **error)
     g_string_printf(create, "CREATE TEMP TABLE t%u", number);
     g_string_printf(insert, "INSERT INTO t%u VALUES", number);
     for (unsigned i = 0; i < held->columns->len; i++) {
-        unsigned column = g_array_index(held->columns, TvHeldColumn, i).column;
+        TvHeldColumn column = g_array_index(held->columns, TvHeldColumn, i);
         g_string_append_printf(create, "%cs%u %s COLLATE %s", i == 0 ? '(' : ',', i,
                                affinity_of(embedded, held->table, column),
-                               collation_of(&held->table->columns[column]));
+                               collation_of(&held->table->columns[column.column]));
         g_string_append(insert, i == 0 ? "(?" : ",?");
     }
     if (!tv_sqlite_execute(embedded->handle, g_string_append_c(create, ')')->str, error))

@@ -9,7 +9,11 @@
 
 typedef struct TvEmbedded TvEmbedded;
 
-/* `plan` outlives it. Its tables need only names and columns, and start empty. */
+/* Writes out what the plan's dialect converts unasked: the kinds that IN, ANY, ALL and set
+ * operations compare, and the padding of a char(n). Once for each plan, before it is run here. */
+void tv_plan_align(TvPlan *plan);
+
+/* `plan` is aligned, and outlives it. Its tables need only names and columns, and start empty. */
 TvEmbedded *tv_embedded_new(const TvPlan *plan, TvContext *context, GError **error);
 void tv_embedded_free(TvEmbedded *embedded);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TvEmbedded, tv_embedded_free)

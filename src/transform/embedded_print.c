@@ -1,4 +1,5 @@
 /* An embedded query's SQL, and the columns that its tables must hold for it. */
+#include "sql/walk.h"
 #include "transform/computing.h"
 #include "transform/embedding.h"
 
@@ -60,17 +61,32 @@ static void print_column(GString *out, const TvExpr *expr, TvDecimalForm form, v
         tv_computing_pass(&printing->computing, out, expr);
 }
 
+/* SQLite passes an argument's collation on to the result, so there it is taken back. */
+static const char *collation_after(const TvPlan *plan, const TvExpr *expr, const char *sql)
+{
+    TvKind kind = expr->type.kind;
+    if (kind == TV_INTERVAL)
+        return " COLLATE " TV_INTERVAL_COLLATION;
+    if (kind == TV_JSON && plan->dialect != TV_DIALECT_SQLITE)
+        return " COLLATE " TV_JSON_COLLATION;
+    bool may_be_text = kind != TV_BOOLEAN && kind != TV_INTEGER && kind != TV_FLOAT;
+    return may_be_text && !tv_expr_is_call(expr, TV_FN_ROW) &&
+                   (strstr(sql, TV_INTERVAL_COLLATION) || strstr(sql, TV_JSON_COLLATION))
+               ? " COLLATE BINARY"
+               : "";
+}
+
 static bool print_expr(GString *out, const TvExpr *expr, void *data)
 {
     Printing *printing = data;
     const TvExpr *bare = expr;
     void *found = NULL;
     size_t start = out->len;
-    tv_forms_unmark(&bare);
+    TvDecimalForm form = tv_forms_unmark(&bare);
     g_hash_table_steal_extended(printing->terms, bare, NULL, &found);
     bool printed = tv_computing_print(&printing->computing, out, expr);
-    if (printed && bare->type.kind == TV_INTERVAL)
-        g_string_append(out, " COLLATE " TV_INTERVAL_COLLATION);
+    if (printed && form != TV_FORM_ORDERED && !tv_expr_is_call(bare, TV_FN_COLLATE))
+        g_string_append(out, collation_after(printing->embedded->plan, bare, out->str + start));
     TvHeldIndex *index = found;
     if (printed && index != NULL) {
         index->table = hold_table(printing->embedded, index->relation->table);

@@ -24,6 +24,7 @@ sources += files(
   'native.c',
   'origin.c',
   'outlet.c',
+  'padding.c',
   'projection.c',
   'prune.c',
   'query.c',

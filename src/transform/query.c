@@ -130,7 +130,7 @@ static TvStream *start_rows(const TvSqlQuery *query, OwnRows *own, bool takes_sh
     const TvTable *table = NULL;
     tv_plan_align(own->plan);
     tv_plan_prune(own->plan);
-    if (takes_shortcuts &&
+    if (takes_shortcuts && !tv_plan_needs_affinities(own->plan) &&
         !tv_shortcuts_take(own->plan, own->chain, query->most_rows, &table, error))
         return NULL;
     if (table != NULL) {
@@ -195,6 +195,39 @@ static bool check_groups(const TvPlan *plan, GError **error)
            tv_error_hint(error, "add it to GROUP BY, or put it in an aggregate such as min()");
 }
 
+static bool find_date_use(const TvExpr *call, void *found)
+{
+    unsigned kinds = 0;
+    for (unsigned i = 0; call->kind == TV_EXPR_CALL && i < call->arg_count; i++)
+        if (tv_kind_is_moment(call->args[i]->type.kind))
+            kinds |= 1U << call->args[i]->type.kind;
+    TvFunction function = call->function;
+    bool mixes =
+        (kinds & 1U << TV_DATE) && kinds != 1U << TV_DATE &&
+        (tv_function_compares(function) || function == TV_FN_COALESCE || function == TV_FN_CASE);
+    if (mixes || (kinds != 0 && (function == TV_FN_ADD || function == TV_FN_SUBTRACT)))
+        *(const TvExpr **)found = call;
+    return true;
+}
+
+static void find_date_uses(const TvSelect *select, void *found)
+{
+    tv_select_walk_exprs(select, find_date_use, found);
+}
+
+/* SQLite takes a date as the text that it holds, which we do not have: a day plus 1 is 2025. */
+static bool check_dates(const TvPlan *plan, GError **error)
+{
+    const TvExpr *call = NULL;
+    if (plan->dialect == TV_DIALECT_SQLITE)
+        tv_select_walk(plan->select, find_date_uses, (void *)&call);
+    return call == NULL ||
+           tv_fail_at(error, call->at,
+                      "arithmetic on a date, or a date beside a timestamp, is "
+                      "supported only in a query that SQLite runs itself") ||
+           tv_error_hint(error, "put each in datetime() or julianday()");
+}
+
 /* Where the shortcuts refuse the data, SQLite has the last word. */
 static bool run_ourselves(const TvSqlQuery *query, TvPlan *plan, TvResult *result, GError **error)
 {
@@ -249,7 +282,7 @@ static bool attempt(const TvSqlQuery *query, TvResult *result, GError **error)
         return tv_fail_at(error, query->at, "a query can only read: it must be one SELECT");
     TvSource *source = sole_source(plan, default_source(query));
     if (source == NULL || !runs_inside(plan, source))
-        return check_groups(plan, error) &&
+        return check_groups(plan, error) && check_dates(plan, error) &&
                run_ourselves(query, g_steal_pointer(&plan), result, error);
     return run_inside(query, plan, source, result, error) || tv_error_locate(error, query->at);
 }

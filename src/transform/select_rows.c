@@ -45,6 +45,7 @@ static bool survey_expr(const TvExpr *expr, void *data)
     int position = expr->kind == TV_EXPR_COLUMN ? position_in(survey->select, expr->relation) : -1;
     if (position >= 0 && position < MOST_RELATIONS)
         survey->relations |= (Relations)1 << position;
+    survey->is_computable &= expr->kind != TV_EXPR_CALL || !tv_compares_json(expr);
     survey->is_computable &=
         position < 0 ? tv_computing_can(expr)
                      : expr->type.kind != TV_NULL && tv_expr_column(expr)->collation == NULL;
@@ -58,11 +59,12 @@ static Survey survey_of(const TvSelect *select, const TvExpr *expr)
     return survey;
 }
 
-/* Not an interval that may be a key, since its bytes say neither its order nor what it equals. */
+/* Not an interval or JSON that may be a key, since its bytes do not say what it equals. */
 bool tv_select_can_compute(const TvSelect *select, const TvExpr *expr)
 {
     if (expr->kind != TV_EXPR_AGGREGATE)
-        return expr->type.kind != TV_INTERVAL && survey_of(select, expr).is_computable;
+        return expr->type.kind != TV_INTERVAL && expr->type.kind != TV_JSON &&
+               survey_of(select, expr).is_computable;
     bool can = expr->function <= TV_FN_ANY_VALUE && survey_of(select, expr->filter).is_computable &&
                expr->arg_count <= 1U + (expr->function == TV_FN_STRING_AGG);
     g_autoptr(GPtrArray) inputs = tv_aggregate_inputs(expr);
@@ -198,7 +200,7 @@ static bool start_member(const Planner *planner, const Member *member, GError **
 /* The kind that both sides of an equality take, so that equal values have one key. */
 static TvKind key_kind(TvKind one, TvKind other)
 {
-    if (one == TV_INTERVAL || other == TV_INTERVAL)
+    if (one == TV_INTERVAL || other == TV_INTERVAL || one == TV_JSON || other == TV_JSON)
         return TV_NULL;
     if (one == other || (tv_kind_is_moment(one) && tv_kind_is_moment(other)))
         return one;

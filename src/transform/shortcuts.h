@@ -15,6 +15,14 @@ bool tv_shortcuts_take(TvPlan *plan, TvChain *chain, uint64_t most_rows, const T
 
 /* Spares the reading of columns that a derived table shows, but that nothing uses. */
 void tv_plan_prune(TvPlan *plan);
-/* Casts what IN, ANY, ALL and set operations compare, so that both sides are of one kind, and
- * trims a char(n) that is taken as text. */
-void tv_plan_align(TvPlan *plan);
+/* Part of `tv_plan_align`: pads and trims each char(n) where PostgreSQL does. */
+void tv_plan_pad(TvPlan *plan);
+/* Whether it compares an untyped column with one of decimals or floats. SQLite then reads text as a
+ * number, but only beside the table's own column, so no shortcut may be taken. */
+bool tv_plan_needs_affinities(const TvPlan *plan);
+
+static inline bool tv_function_compares(TvFunction function)
+{
+    return (function >= TV_FN_EQUAL && function <= TV_FN_IS_DISTINCT) || function == TV_FN_IN ||
+           function == TV_FN_BETWEEN;
+}

@@ -4,6 +4,7 @@
 
 #include "base/workers.h"
 #include "model/packed_row.h"
+#include "sql/interval.h"
 #include "transform/runs.h"
 
 enum { LEAST_RUN_BYTES = 1 << 20, MOST_RUN_BYTES = 16 << 20, TASKS_A_THREAD = 3 };
@@ -122,8 +123,10 @@ static bool close_run(Sorter *sorter, OpenRun *run, size_t task, GError **error)
 static uint32_t add_group(OpenRun *run, const TvValue *row, unsigned key_width)
 {
     run->key.length = 0;
-    for (unsigned i = 0; i < key_width; i++)
-        tv_key_append(&run->key, &row[i]);
+    for (unsigned i = 0; i < key_width; i++) {
+        TvValue value = tv_value_as_key(row[i]);
+        tv_key_append(&run->key, &value);
+    }
     Group group = {0, tv_arena_copy(&run->keys, run->key.data, run->key.length),
                    (uint32_t)run->key.length, (uint32_t)run->numbers.count - 1};
     memcpy(&group.start, group.key, MIN(group.key_size, sizeof group.start));

@@ -72,8 +72,8 @@ static bool run_select(Trial *trial, TvSelect *select, GError **error)
     if (trial->source == NULL) {
         TvPlan plan = *trial->query->plan;
         plan.select = select;
-        return trial->prover->run_elsewhere(&plan, trial->expected.values, &trial->arena,
-                                            trial->prover->data, error);
+        return trial->prover->run_elsewhere.run(&plan, trial->expected.values, &trial->arena,
+                                                trial->prover->data, error);
     }
     g_autoptr(GString) sql = g_string_new(NULL);
     return tv_print_select(sql, select, &(TvPrinter){trial->source->dialect}, error) &&
@@ -245,6 +245,8 @@ bool tv_prove(const TvProver *prover, const TvQuery *query, const TvTranslation 
                            {g_array_new(FALSE, FALSE, sizeof(TvValue)), width},
                            {g_array_new(FALSE, FALSE, sizeof(TvValue)), width}};
     *proof = (TvProof){0};
+    if (trial.source == NULL)
+        prover->run_elsewhere.prepare(query->plan);
     g_autoptr(GError) problem = NULL;
     if (run_both(&trial, proof, &problem))
         return true;

@@ -13,8 +13,10 @@ typedef struct {
 } TvProof;
 
 /* Runs a bound select that no one source can, and appends its values. */
-typedef bool (*TvPlanRunner)(const TvPlan *plan, GArray *values, TvArena *arena, void *data,
-                             GError **error);
+typedef struct {
+    void (*prepare)(TvPlan *plan); /* once, before any run */
+    bool (*run)(const TvPlan *plan, GArray *values, TvArena *arena, void *data, GError **error);
+} TvPlanRunner;
 
 typedef struct TvProver TvProver;
 

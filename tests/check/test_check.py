@@ -280,6 +280,14 @@ def test_assertions_are_in_the_dialect_of_a_warehouse_that_is_never_opened(trans
     assert 'The assertion "find" fails' in reproduce(transvase, found).stdout
 
 
+def test_an_assertion_finds_a_date_among_timestamps(transvase):
+    one_table(transvase, "day DATE", identity="id", attributes={"day": 1})
+    path = transvase.folder / "transvase.yaml"
+    path.write_text(path.read_text().replace("dw.db", "postgresql://127.0.0.1:1/none"))
+    query = "select * from dim_d where day in (select day::timestamp from dim_d)"
+    assert check(transvase, "--find", query, *TINY, status=1)["assertions"]["find"]["changes"] == 1
+
+
 @pytest.mark.parametrize("options, message", [
     (["--keys", "0"], "--keys"), (["--seconds", "0"], "--seconds"),
     (["--find", "select * from dim_prodcut"], "dim_product"),

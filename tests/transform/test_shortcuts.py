@@ -121,6 +121,25 @@ def test_text_meets_numbers_in_a_subquery_as_in_a_join(transvase):
         assert rows(transvase, "s.db", f"SELECT sum(p) FROM t {tail}") == [[Decimal("0.5")]]
 
 
+def test_text_is_a_number_only_where_sqlite_makes_it_one(transvase):
+    transvase.sqlite("CREATE TABLE t (k INTEGER, f REAL, u, d DECIMAL(5,2), p DECIMAL(5,2));"
+                     "INSERT INTO t VALUES (1, 1, '1', 1, 0.5), (2, 2, 'x', 2.5, 4);", "s.db")
+    for tail in ("JOIN t x ON t.u = x.d", "WHERE u IN (SELECT d FROM t)",
+                 "JOIN (SELECT f FROM t WHERE k > 0) x ON u = x.f",
+                 "WHERE k = '1' AND k + 0 <> '1' AND '0' > d * 2 AND f + 0 NOT IN ('1')"):
+        assert rows(transvase, "s.db", f"SELECT sum(t.p) FROM t {tail}") == [[Decimal("0.5")]], tail
+
+
+def test_what_sqlite_does_to_the_text_of_a_date_is_refused(transvase):
+    transvase.sqlite("CREATE TABLE t (d DATE, ts DATETIME, p DECIMAL(5,2));"
+                     "INSERT INTO t VALUES ('2024-01-01', '2024-01-01 00:00:00', 0.5);", "s.db")
+    for use in ("d + 1", "ts - d", "coalesce(d, ts)", "d = ts"):
+        refusal = transvase("sql", "s.db", f"SELECT p * 2, {use} FROM t", status=2).stderr
+        assert "a date beside a timestamp" in refusal
+    query = "SELECT p * 2, julianday(ts) - julianday(d), datetime(d) = datetime(ts) FROM t"
+    assert rows(transvase, "s.db", query) == [[1, 0, True]]
+
+
 def test_intervals_and_padded_text_compare_as_in_postgresql(transvase, postgres):
     postgres.execute("CREATE TABLE t (id int, i interval, a char(3), b char(5));"
                      "INSERT INTO t VALUES (1, '10 days', 'x', 'x'), (2, '2 days', 'y', 'x'),"
@@ -137,6 +156,37 @@ def test_intervals_and_padded_text_compare_as_in_postgresql(transvase, postgres)
                   "SELECT count(*) FROM t JOIN t u ON t.a = u.b",
                   "SELECT a || b, length(a), upper(b), CASE a WHEN 'x' THEN 1 END FROM t"
                   " ORDER BY id"]:
+        ours = transvase.json("sql", f"WITH o AS (SELECT n FROM other) {query}")["rows"]
+        assert ours == transvase.json("sql", postgres.url, query)["rows"], query
+
+
+def test_spaces_and_json_numbers_count_as_in_postgresql(transvase, postgres):
+    postgres.execute(
+        "CREATE TABLE t (id int, a char(3), s text, v varchar(5), j jsonb, i interval);"
+        "INSERT INTO t VALUES (1, 'x', 'x ', 'x ', '1', '1 day'), (2, 'x', 'x', 'x', '1.0', '24h'),"
+        """ (3, 'y', 'y  ', 'z', '[10.50, "1.0"]', '10 days'),"""
+        """ (4, NULL, 'z', 'y ', '[10.5, "1.0"]', '2 days'),"""
+        """ (5, 'z', '', '', '[10.5, "1"]', NULL)""")
+    transvase.write("other.csv", "n\n1\n")
+    transvase.project(sources={"server": postgres.url, "files": "other.csv"}, transforms={
+        "spans": {"from": "server.t", "steps": [{"reduce": {"by": ["i"], "map": [
+            {"to": ["n", "spans", "documents"],
+             "sql": ["count(*)", "count(DISTINCT i)", "count(DISTINCT j)"]}]}}]}})
+    assert transvase.json("transform", "spans", "--limit", "9")["rows"] == [
+        [None, 1, 0, 1], ["P1D", 2, 1, 1], ["P2D", 1, 1, 1], ["P10D", 1, 1, 1]]
+    each_row = [
+        "a = s, s = a, a < s, a = v, v = a, a = 'x ', a IN (s, 'y '), s BETWEEN a AND a",
+        "nullif(a, s), nullif(a, 'x '), a = (SELECT min(a) FROM t), coalesce(a, 'q') = 'x'",
+        "a IN (SELECT s FROM t), s IN (SELECT a FROM t), v IN (SELECT a FROM t)",
+        "s::char(4), s::char, CAST(s AS character(4)) = 'x', s::char(4) = a, s::char(4) = s",
+        "length(s::char(4)), s::char(4) || '.', s::bpchar = 'x', s::varchar(4) = 'x'",
+        "j = '1.00', j IN (SELECT j FROM t WHERE id = 2), j::text = '1', i::text = 'soon'"]
+    for query in [f"SELECT {outputs} FROM t ORDER BY id" for outputs in each_row] + [
+            "SELECT count(*) FROM t JOIN t u ON t.a = u.s",
+            "SELECT count(*) FROM t JOIN t u ON t.j = u.j",
+            "SELECT count(DISTINCT s::char(4)), count(DISTINCT j), count(DISTINCT j::text) FROM t",
+            "SELECT count(*) FROM t GROUP BY j ORDER BY 1",
+            "SELECT DISTINCT CASE WHEN i > '1 day' THEN 'long' ELSE 'short' END FROM t ORDER BY 1"]:
         ours = transvase.json("sql", f"WITH o AS (SELECT n FROM other) {query}")["rows"]
         assert ours == transvase.json("sql", postgres.url, query)["rows"], query
 

@@ -239,3 +239,14 @@ def test_a_year_parameter_is_assumed_to_have_four_digits(transvase, mysql):
         "a parameter gives a year with all four digits: films.made"]
     assert "assumes" not in other
     assert "two digits" in given["unsupported"]
+
+
+def test_a_proof_over_files_finds_a_date_among_timestamps(transvase, mongo):
+    transvase.write("t.csv", "id,day,seen\n1,2024-01-31,2024-01-31 00:00:00\n"
+                             "2,2024-02-01,2024-02-01 10:00:00\n")
+    transvase.write("q.sql", "SELECT id FROM t")
+    transvase.project(sources={"s": "t.csv"}, workload="q.sql", migrate={"to": mongo.url})
+    transvase("migrate")
+    [result] = translate(transvase, ["SELECT id FROM t WHERE day IN (SELECT seen FROM t)"],
+                         "--prove")
+    assert (result["proved"], result["rows"]) == (True, 1)

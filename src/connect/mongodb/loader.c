@@ -1,5 +1,7 @@
 #include "connect/mongodb/loader.h"
 
+#include "connect/mongodb/id_order.h"
+
 typedef struct {
     mongoc_bulk_operation_t *bulk;
     char *shown;
@@ -101,14 +103,15 @@ void tv_mongo_loader_free(TvMongoLoader *loader)
 static bool copy_documents(mongoc_bulk_operation_t *bulk, const TvChunk *chunk, GError **error)
 {
     g_autoptr(bson_t) options = BCON_NEW("validate", BCON_BOOL(false));
-    bson_reader_t *reader = bson_reader_new_from_data((const uint8_t *)chunk->bytes, chunk->size);
-    bson_error_t cause = {.message = "a document is malformed"};
-    bool at_end = false;
-    for (const bson_t *document; (document = bson_reader_read(reader, &at_end)) != NULL;)
-        if (!mongoc_bulk_operation_insert_with_opts(bulk, document, options, &cause))
-            break;
-    bson_reader_destroy(reader);
-    return at_end || tv_fail(error, TV_ERROR_SYSTEM, "could not send: %s", cause.message);
+    g_autofree TvRankedDocument *sorted = tv_mongo_in_id_order(chunk);
+    for (size_t i = 0; i < chunk->documents; i++) {
+        bson_error_t cause = {.message = "a document is malformed"};
+        bson_t document;
+        if (!bson_init_static(&document, sorted[i].bytes, sorted[i].size) ||
+            !mongoc_bulk_operation_insert_with_opts(bulk, &document, options, &cause))
+            return tv_fail(error, TV_ERROR_SYSTEM, "could not send: %s", cause.message);
+    }
+    return true;
 }
 
 /* With the lock held. */

@@ -11,7 +11,7 @@
 #define JOURNAL TV_TARGET_RESERVED "_journal"
 #define MANIFEST_ID "manifest"
 
-enum { CHUNK_BYTES = 1 << 20, PIECE_BYTES = 8 << 20, LEAST_CONNECTIONS = 4, MOST_CONNECTIONS = 16 };
+enum { CHUNK_BYTES = 4 << 20, PIECE_BYTES = 8 << 20, LEAST_CONNECTIONS = 4, MOST_CONNECTIONS = 16 };
 enum { LISTING_MICROS = G_USEC_PER_SEC };
 
 typedef struct {

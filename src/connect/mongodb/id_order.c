@@ -1,0 +1,55 @@
+#include "connect/mongodb/id_order.h"
+
+#include <bson/bson.h>
+
+static uint64_t rank_of_bytes(const void *bytes, size_t length)
+{
+    uint64_t start = 0;
+    memcpy(&start, bytes, MIN(length, sizeof start));
+    return GUINT64_FROM_BE(start);
+}
+
+/* Of a document's first member. Other types all rank alike, which costs only time. */
+static uint64_t rank_of_first(bson_iter_t *members)
+{
+    bson_iter_t inner;
+    const bson_value_t *value = bson_iter_next(members) ? bson_iter_value(members) : NULL;
+    switch (value != NULL ? value->value_type : BSON_TYPE_NULL) {
+    case BSON_TYPE_INT32:
+    case BSON_TYPE_INT64:
+        return (uint64_t)bson_iter_as_int64(members) ^ UINT64_C(1) << 63;
+    case BSON_TYPE_UTF8:
+        return rank_of_bytes(value->value.v_utf8.str, value->value.v_utf8.len);
+    case BSON_TYPE_BINARY:
+        return rank_of_bytes(value->value.v_binary.data, value->value.v_binary.data_len);
+    case BSON_TYPE_DOCUMENT:
+        return bson_iter_recurse(members, &inner) ? rank_of_first(&inner) : 0;
+    default:
+        return 0;
+    }
+}
+
+static int compare_ranks(const void *left_data, const void *right_data)
+{
+    const TvRankedDocument *left = left_data;
+    const TvRankedDocument *right = right_data;
+    if (left->rank != right->rank)
+        return left->rank < right->rank ? -1 : 1;
+    return (left->bytes > right->bytes) - (left->bytes < right->bytes);
+}
+
+TvRankedDocument *tv_mongo_in_id_order(const TvChunk *chunk)
+{
+    TvRankedDocument *documents = g_new0(TvRankedDocument, chunk->documents);
+    const uint8_t *at = (const uint8_t *)chunk->bytes;
+    for (TvRankedDocument *next = documents; next < documents + chunk->documents; next++) {
+        memcpy(&next->size, at, sizeof next->size);
+        next->bytes = at;
+        bson_iter_t members;
+        if (bson_iter_init_from_data(&members, at, next->size))
+            next->rank = rank_of_first(&members);
+        at += next->size;
+    }
+    qsort(documents, chunk->documents, sizeof *documents, compare_ranks);
+    return documents;
+}

@@ -1,0 +1,16 @@
+/* A server inserts documents faster where neighbours go to the same page of its index on _id. */
+#pragma once
+
+#include "model/sink.h"
+
+#include <stdint.h>
+
+typedef struct {
+    uint64_t rank;
+    const uint8_t *bytes;
+    uint32_t size;
+} TvRankedDocument;
+
+/* The chunk's BSON documents, roughly in the order of their `_id`, which is each one's first
+ * member. The caller frees the list. */
+TvRankedDocument *tv_mongo_in_id_order(const TvChunk *chunk);

@@ -170,9 +170,6 @@ static bool shelf_read(TvShelf *shelf, const char *collection, TvChunkVisitor vi
     return store->driver->read(store, collection, visit, data, found, error);
 }
 
-/* A worker holds a few chunks, so a low memory limit makes them smaller, down to this. */
-enum { LEAST_CHUNK_BYTES = 512 << 10 };
-
 static TvTarget *new_target(const TvTargetSpec *spec, TvContext *context)
 {
     const TvStoreDriver *driver = drivers[spec->place->kind];
@@ -181,9 +178,7 @@ static TvTarget *new_target(const TvTargetSpec *spec, TvContext *context)
     g_snprintf(store->run, sizeof store->run, "%08x", g_random_int());
     TvTarget *target = g_new(TvTarget, 1);
     *target = (TvTarget){
-        .sink = {MIN(driver->chunk_size,
-                     MAX(context->memory / 16 / context->threads, LEAST_CHUNK_BYTES)),
-                 driver->writes_in_series, sink_begin, sink_write, sink_end},
+        .sink = {driver->chunk_size, driver->writes_in_series, sink_begin, sink_write, sink_end},
         .shelf = {shelf_read},
         .store = store,
         .replace = spec->replace,

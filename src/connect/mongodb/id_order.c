@@ -1,6 +1,7 @@
 #include "connect/mongodb/id_order.h"
 
 #include <bson/bson.h>
+#include <glib.h>
 
 static uint64_t rank_of_bytes(const void *bytes, size_t length)
 {
@@ -38,11 +39,11 @@ static int compare_ranks(const void *left_data, const void *right_data)
     return (left->bytes > right->bytes) - (left->bytes < right->bytes);
 }
 
-TvRankedDocument *tv_mongo_in_id_order(const TvChunk *chunk)
+TvRankedDocument *tv_mongo_in_id_order(const char *bytes, size_t count)
 {
-    TvRankedDocument *documents = g_new0(TvRankedDocument, chunk->documents);
-    const uint8_t *at = (const uint8_t *)chunk->bytes;
-    for (TvRankedDocument *next = documents; next < documents + chunk->documents; next++) {
+    TvRankedDocument *documents = g_new0(TvRankedDocument, count);
+    const uint8_t *at = (const uint8_t *)bytes;
+    for (TvRankedDocument *next = documents; next < documents + count; next++) {
         memcpy(&next->size, at, sizeof next->size);
         next->bytes = at;
         bson_iter_t members;
@@ -50,6 +51,6 @@ TvRankedDocument *tv_mongo_in_id_order(const TvChunk *chunk)
             next->rank = rank_of_first(&members);
         at += next->size;
     }
-    qsort(documents, chunk->documents, sizeof *documents, compare_ranks);
+    qsort(documents, count, sizeof *documents, compare_ranks);
     return documents;
 }

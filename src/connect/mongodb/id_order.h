@@ -1,8 +1,7 @@
 /* A server inserts documents faster where neighbours go to the same page of its index on _id. */
 #pragma once
 
-#include "model/sink.h"
-
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
@@ -11,6 +10,6 @@ typedef struct {
     uint32_t size;
 } TvRankedDocument;
 
-/* The chunk's BSON documents, roughly in the order of their `_id`, which is each one's first
- * member. The caller frees the list. */
-TvRankedDocument *tv_mongo_in_id_order(const TvChunk *chunk);
+/* BSON documents that lie end to end, roughly in the order of their `_id`, which is each one's
+ * first member. The caller frees the list. */
+TvRankedDocument *tv_mongo_in_id_order(const char *bytes, size_t count);

@@ -1,6 +1,15 @@
 #include "connect/mongodb/loader.h"
 
+#include "base/buffer.h"
 #include "connect/mongodb/id_order.h"
+
+enum { BATCH_BYTES = 1 << 20 };
+
+/* Documents that wait to be sorted together. */
+typedef struct {
+    TvBuffer bytes;
+    size_t documents;
+} Window;
 
 typedef struct {
     mongoc_bulk_operation_t *bulk;
@@ -15,9 +24,11 @@ typedef struct {
 
 struct TvMongoLoader {
     const char *database;
+    size_t window_size;
     GPtrArray *senders; /* Sender * */
     GMutex lock;        /* guards the members below */
     GCond changed;
+    Window window;
     GQueue waiting;      /* Batch * */
     unsigned unfinished; /* batches that wait, or are on their way */
     bool closing;
@@ -70,10 +81,12 @@ static void end_sender(void *data)
     g_free(sender);
 }
 
-TvMongoLoader *tv_mongo_loader_new(const TvMongo *mongo, unsigned connections, GError **error)
+TvMongoLoader *tv_mongo_loader_new(const TvMongo *mongo, unsigned connections, size_t window_size,
+                                   GError **error)
 {
     g_autoptr(TvMongoLoader) loader = g_new0(TvMongoLoader, 1);
     loader->database = mongo->name;
+    loader->window_size = window_size;
     loader->senders = g_ptr_array_new_with_free_func(end_sender);
     for (unsigned i = 0; i < connections; i++) {
         TvMongo *copy = tv_mongo_copy(mongo, error);
@@ -95,20 +108,21 @@ void tv_mongo_loader_free(TvMongoLoader *loader)
     g_mutex_unlock(&loader->lock);
     g_ptr_array_unref(loader->senders);
     g_queue_clear_full(&loader->waiting, free_batch);
+    tv_buffer_clear(&loader->window.bytes);
     g_clear_error(&loader->error);
     g_free(loader);
 }
 
-/* The one copy: libmongoc sends a bulk operation's bytes from where they are. */
-static bool copy_documents(mongoc_bulk_operation_t *bulk, const TvChunk *chunk, GError **error)
+/* Takes documents from `*next` on, until the batch is full. */
+static bool fill_batch(const Batch *batch, const TvRankedDocument **next,
+                       const TvRankedDocument *end, GError **error)
 {
     g_autoptr(bson_t) options = BCON_NEW("validate", BCON_BOOL(false));
-    g_autofree TvRankedDocument *sorted = tv_mongo_in_id_order(chunk);
-    for (size_t i = 0; i < chunk->documents; i++) {
-        bson_error_t cause = {.message = "a document is malformed"};
+    bson_error_t cause = {.message = "a document is malformed"};
+    for (size_t size = 0; *next < end && size < BATCH_BYTES; size += (*next)++->size) {
         bson_t document;
-        if (!bson_init_static(&document, sorted[i].bytes, sorted[i].size) ||
-            !mongoc_bulk_operation_insert_with_opts(bulk, &document, options, &cause))
+        if (!bson_init_static(&document, (*next)->bytes, (*next)->size) ||
+            !mongoc_bulk_operation_insert_with_opts(batch->bulk, &document, options, &cause))
             return tv_fail(error, TV_ERROR_SYSTEM, "could not send: %s", cause.message);
     }
     return true;
@@ -137,17 +151,49 @@ static bool enqueue(TvMongoLoader *loader, Batch *batch, GError **error)
     return has_room;
 }
 
+/* Sends the window's documents if they take at least `least` bytes. */
+static bool send_window(TvMongoLoader *loader, const char *collection, const char *shown,
+                        size_t least, GError **error)
+{
+    g_auto(TvBuffer) bytes = {0};
+    size_t count = 0;
+    g_mutex_lock(&loader->lock);
+    if (loader->window.bytes.length >= least) {
+        bytes = loader->window.bytes;
+        count = loader->window.documents;
+        loader->window = (Window){0};
+    }
+    g_mutex_unlock(&loader->lock);
+    if (count == 0)
+        return true;
+    g_autofree TvRankedDocument *sorted = tv_mongo_in_id_order(bytes.data, count);
+    for (const TvRankedDocument *next = sorted; next < sorted + count;) {
+        Batch *batch = g_new(Batch, 1);
+        *batch = (Batch){mongoc_bulk_operation_new(true), g_strdup(shown)};
+        mongoc_bulk_operation_set_database(batch->bulk, loader->database);
+        mongoc_bulk_operation_set_collection(batch->bulk, collection);
+        if (!fill_batch(batch, &next, sorted + count, error) || !enqueue(loader, batch, error)) {
+            free_batch(batch);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool tv_mongo_loader_add(TvMongoLoader *loader, const char *collection, const char *shown,
                          const TvChunk *chunk, GError **error)
 {
-    Batch *batch = g_new(Batch, 1);
-    *batch = (Batch){mongoc_bulk_operation_new(true), g_strdup(shown)};
-    mongoc_bulk_operation_set_database(batch->bulk, loader->database);
-    mongoc_bulk_operation_set_collection(batch->bulk, collection);
-    if (copy_documents(batch->bulk, chunk, error) && enqueue(loader, batch, error))
-        return true;
-    free_batch(batch);
-    return false;
+    g_mutex_lock(&loader->lock);
+    tv_buffer_append(&loader->window.bytes, chunk->bytes, chunk->size);
+    loader->window.documents += chunk->documents;
+    g_mutex_unlock(&loader->lock);
+    return send_window(loader, collection, shown, loader->window_size, error);
+}
+
+bool tv_mongo_loader_end(TvMongoLoader *loader, const char *collection, const char *shown,
+                         GError **error)
+{
+    return send_window(loader, collection, shown, 0, error);
 }
 
 bool tv_mongo_loader_wait(TvMongoLoader *loader, GError **error)

@@ -11,7 +11,8 @@
 #define JOURNAL TV_TARGET_RESERVED "_journal"
 #define MANIFEST_ID "manifest"
 
-enum { CHUNK_BYTES = 4 << 20, PIECE_BYTES = 8 << 20, LEAST_CONNECTIONS = 4, MOST_CONNECTIONS = 16 };
+enum { CHUNK_BYTES = 256 << 10, WINDOW_BYTES = 16 << 20, PIECE_BYTES = 8 << 20 };
+enum { LEAST_CONNECTIONS = 4, MOST_CONNECTIONS = 16 };
 enum { LISTING_MICROS = G_USEC_PER_SEC };
 
 typedef struct {
@@ -235,8 +236,9 @@ static bool mongodb_begin(TvStore *store, const TvCollection *collection, GError
 {
     Database *database = (Database *)store;
     unsigned connections = CLAMP(store->context->threads, LEAST_CONNECTIONS, MOST_CONNECTIONS);
-    if (database->loader == NULL &&
-        (database->loader = tv_mongo_loader_new(database->mongo, connections, error)) == NULL)
+    size_t window = MIN(WINDOW_BYTES, store->context->memory / 16 / store->context->threads);
+    if (database->loader == NULL && (database->loader = tv_mongo_loader_new(
+                                         database->mongo, connections, window, error)) == NULL)
         return false;
     Staged *staged = database->current = g_new0(Staged, 1);
     staged->name = g_strdup(collection->name);
@@ -260,7 +262,10 @@ static bool mongodb_write(TvStore *store, const TvChunk *chunk, G_GNUC_UNUSED un
 
 static bool mongodb_end(TvStore *store, GError **error)
 {
-    return store->mode != TV_TARGET_JOIN || finish_loading((Database *)store, error);
+    Database *database = (Database *)store;
+    const Staged *staged = database->current;
+    return tv_mongo_loader_end(database->loader, staged->staged_name, staged->name, error) &&
+           (store->mode != TV_TARGET_JOIN || finish_loading(database, error));
 }
 
 /* The staged manifest's collection holds the schemas too. Each is JSON text, since a document's

@@ -29,6 +29,20 @@ def test_many_batches_and_an_empty_collection_arrive(transvase, mongo):
     transvase("verify", "shop.db", mongo.url, status=1)
 
 
+@pytest.mark.parametrize("memory", ["1G", "1M"])
+def test_shuffled_keys_of_each_kind_reach_their_own_collections(transvase, mongo, memory):
+    keys = {"numbers": "i * 7919 % 5003 - 2500, 0", "words": "'k' || (i * 7919 % 5003), 0",
+            "blobs": "CAST(i * 7919 % 5003 AS BLOB), 0", "pairs": "i % 7, i * 7919 % 5003"}
+    transvase.sqlite("".join(f"""
+        CREATE TABLE {name}(a, b, PRIMARY KEY ({'a, b' if name == 'pairs' else 'a'}));
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
+        INSERT INTO {name} SELECT {key} FROM n;""" for name, key in keys.items()))
+    transvase("migrate", "shop.db", mongo.url, "--memory", memory)
+    for name in keys:
+        assert sorted((found["a"], found["b"]) for found in mongo.connection[name].find()) \
+            == sorted(transvase.query(f"SELECT a, b FROM {name}"))
+
+
 def test_unique_indexes_exempt_null_and_serve_queries(transvase, mongo):
     values = {"t": "a", "i": -5, "d": datetime.datetime(1900, 1, 2), "b": b"\0", "f": True}
     transvase.sqlite("""

@@ -187,6 +187,7 @@ static TvPart *finish(const Cone *cone)
     for (unsigned i = 0; i < cone->model->inputs->len; i++)
         if (part->modes[i] == TV_INPUT_VARIED)
             tv_columns_add(&part->varied, i);
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(unsigned));
     for (unsigned number = 0; number < graph->count; number++) {
         const TvEtlTask *task = tv_graph_task(graph, number);
         if (!cone->needed[task->star->number] ||
@@ -195,14 +196,12 @@ static TvPart *finish(const Cone *cone)
         tv_columns_add(&part->opening, number);
         if (!is_varied(cone, task->star))
             continue;
-        for (unsigned i = 0; i < part->tasks.count; i++) {
-            if (!tv_graph_precedes(graph, part->tasks.at[i], number)) {
-                tv_columns_add(&part->pairs, part->tasks.at[i]);
-                tv_columns_add(&part->pairs, number);
-            }
-        }
+        for (unsigned i = 0; i < part->tasks.count; i++)
+            if (!tv_graph_precedes(graph, part->tasks.at[i], number))
+                g_array_append_vals(pairs, ((unsigned[]){part->tasks.at[i], number}), 2);
         tv_columns_add(&part->tasks, number);
     }
+    part->pairs = tv_columns_copy((const unsigned *)(void *)pairs->data, pairs->len);
     return part;
 }
 

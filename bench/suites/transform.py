@@ -95,7 +95,8 @@ def javascript(work: Path, source: Path, rounds: int) -> None:
 
 def duckdb_on_shop(folder: Path, statement: str) -> Cost:
     """DuckDB is told the types, as schema.sql tells Transvase."""
-    return measure([tool("duckdb"), ":memory:", f".read {PEERS}/duckdb_source_csv.sql", statement],
+    return measure([tool("duckdb"), ":memory:", f".read {PEERS}/duckdb_source_csv.sql",
+                    f".read {PEERS}/duckdb_customers_csv.sql", statement],
                    folder)
 
 

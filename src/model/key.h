@@ -21,5 +21,14 @@ static inline int tv_key_compare(const char *left, size_t left_size, const char 
     return order != 0 ? order : (left_size > right_size) - (left_size < right_size);
 }
 
+/* Eight bytes of a key from `depth` on, as a number that sorts as they do. */
+static inline uint64_t tv_rank_of(const char *key, size_t length, size_t depth)
+{
+    uint64_t bytes = 0;
+    if (depth < length)
+        memcpy(&bytes, key + depth, MIN(length - depth, sizeof bytes));
+    return GUINT64_FROM_BE(bytes);
+}
+
 /* The order of the values' keys; NULL equals NULL. */
 int tv_value_compare(const TvValue *left, const TvValue *right);

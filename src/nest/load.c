@@ -1,7 +1,7 @@
 #include "nest/load.h"
 
 #include "model/identity.h"
-#include "nest/members.h"
+#include "model/key.h"
 #include "nest/render.h"
 #include "nest/strays.h"
 

@@ -1,14 +1,9 @@
 #include "connect/mongodb/id_order.h"
 
+#include "model/key.h"
+
 #include <bson/bson.h>
 #include <glib.h>
-
-static uint64_t rank_of_bytes(const void *bytes, size_t length)
-{
-    uint64_t start = 0;
-    memcpy(&start, bytes, MIN(length, sizeof start));
-    return GUINT64_FROM_BE(start);
-}
 
 /* Of a document's first member. Other types all rank alike, which costs only time. */
 static uint64_t rank_of_first(bson_iter_t *members)
@@ -20,9 +15,10 @@ static uint64_t rank_of_first(bson_iter_t *members)
     case BSON_TYPE_INT64:
         return (uint64_t)bson_iter_as_int64(members) ^ UINT64_C(1) << 63;
     case BSON_TYPE_UTF8:
-        return rank_of_bytes(value->value.v_utf8.str, value->value.v_utf8.len);
+        return tv_rank_of(value->value.v_utf8.str, value->value.v_utf8.len, 0);
     case BSON_TYPE_BINARY:
-        return rank_of_bytes(value->value.v_binary.data, value->value.v_binary.data_len);
+        return tv_rank_of((const char *)value->value.v_binary.data, value->value.v_binary.data_len,
+                          0);
     case BSON_TYPE_DOCUMENT:
         return bson_iter_recurse(members, &inner) ? rank_of_first(&inner) : 0;
     default:

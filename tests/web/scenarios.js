@@ -95,6 +95,7 @@ export async function designByKeyboard(page, url) {
   await page.keyboard.type("7");
   await press(named(page, "Path weights"));
   await page.keyboard.press("Escape");
+  await page.locator("dialog").waitFor({ state: "detached" });
   await isFocused(named(page, "Path weights"));
   await page.keyboard.press("Enter");
   await type(page.getByLabel("Indirect path"), "0.25");
